@@ -1,0 +1,64 @@
+"""Turn arguments into what the algorithms expect, or say what is wrong with them."""
+
+import numbers
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+RandomState = int | np.random.Generator | None
+
+MAX_VALUES = 100_000_000  # the most numbers in one result: 800 MB
+
+
+def as_generator(random_state: RandomState) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):  # scikit-learn's tools pass these
+        return np.random.default_rng(random_state.randint(2**31))
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state must be an integer >= 0, a Generator or None, got {random_state!r}"
+        ) from None
+
+
+def as_count(name: str, value: object, minimum: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < minimum:
+        raise ValueError(f"{name} must be an integer >= {minimum}, got {value!r}")
+    return int(value)
+
+
+def as_number(name: str, value: object, above: float = -np.inf, below: float = np.inf) -> float:
+    """A finite number strictly between two bounds."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not above < (number := float(value)) < below:  # type: ignore[arg-type]
+        bounds = [f" > {above:g}"] * (above > -np.inf) + [f" < {below:g}"] * (below < np.inf)
+        raise ValueError(f"{name} must be a finite number{' and'.join(bounds)}, got {value!r}")
+    return number
+
+
+def as_array(name: str, value: ArrayLike, *, positive: bool = False) -> np.ndarray:
+    """A copy of `value` as finite floats."""
+    try:
+        array = np.asarray(value).astype(float, casting="unsafe")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from None
+    valid = np.isfinite(array) & (array > 0 if positive else True)
+    if not valid.all():
+        kind = "positive and finite" if positive else "finite"
+        raise ValueError(f"{name} must be {kind}, got {array[~valid].flat[0]}")
+    return array
+
+
+def batch_shape(size: int | None, *shape: int) -> tuple[int, ...]:
+    """The shape of one draw, or of `size` draws. Refuses a result too large to hold."""
+    if size is not None:
+        shape = (as_count("size", size), *shape)
+    refuse_above(MAX_VALUES, np.prod(shape, dtype=float), "numbers")
+    return shape
+
+
+def refuse_above(limit: float, needed: float, unit: str, advice: str = "") -> None:
+    if needed > limit:
+        raise ValueError(f"this needs {needed:,.0f} {unit}; the limit is {limit:,.0f}{advice}")

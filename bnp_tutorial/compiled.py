@@ -1,0 +1,114 @@
+"""How this package uses Numba.
+
+`kernel` marks a function that Python calls and whose machine code is kept on disk. `compiled`
+marks a function that kernels call. `compiled_methods` lets kernels call the methods of a
+NamedTuple, which is how priors and clusters get in: jitclasses and function arguments would
+defeat the disk cache. With NUMBA_DISABLE_JIT=1 all of it runs as plain Python.
+"""
+
+import hashlib
+import inspect
+import itertools
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import types
+from numba.core.caching import FunctionCache
+from numba.core.typing import templates
+from numba.extending import infer_getattr, is_jitted, overload, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+# Division by zero gives inf, as in NumPy, which spares a test before every division.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+_INNER_LOOP = _OPTIONS | {"forceinline": True, "_nrt": False}
+_PACKAGE = Path(__file__).parent
+_NEVER_COMPILED = {"datasets", "plots", "teaching"}
+_outside_classes = itertools.count(1)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on its first call, and keep the result on disk."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    if is_jitted(dispatcher):
+        dispatcher._cache = _PackageCache(function)
+    return cast(Function, dispatcher)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function into the kernels that call it. From Python it runs as written.
+
+    It may not create arrays. In return Numba counts no references, which would cost a Gibbs
+    sweep four fifths of its time.
+    """
+    return register_jitable(**_INNER_LOOP)(function)
+
+
+def compiled_methods(cls: Class) -> Class:
+    """Let kernels call the methods of a NamedTuple class. A reader's methods may create arrays."""
+    options = _INNER_LOOP
+    if not _is_ours(cls):
+        options = _INNER_LOOP | {"_nrt": True}
+        # Numba recognises a NamedTuple by its name, so a class that is redefined in a notebook
+        # would silently keep its old methods.
+        cls.__name__ += f"_{next(_outside_classes)}"
+    for name, member in vars(cls).items():
+        if inspect.isfunction(member) and not name.startswith("_"):
+            register_jitable(**options)(member)
+            _forward_method(name)
+    return cls
+
+
+@cache
+def _forward_method(name: str) -> None:
+    def find_method(self: Any, *args: Any) -> Callable[..., Any] | None:
+        method = getattr(self.instance_class, name, None)
+        return method and (lambda self, *args: method(self, *args))
+
+    # This is Numba's `overload_method`, but for the base class of the template.
+    overload(find_method, strict=False, jit_options=_INNER_LOOP)(find_method)
+    infer_getattr(
+        templates.make_overload_attribute_template(
+            types.BaseNamedTuple, name, find_method, base=_MethodUnlessField
+        )
+    )
+
+
+class _MethodUnlessField(templates._OverloadMethodTemplate):
+    """Without this, one class's method would hide the field of that name in every NamedTuple."""
+
+    def _resolve(self, kind: Any, name: str) -> Any:
+        return None if name in kind.fields else super()._resolve(kind, name)
+
+
+class _PackageCache(FunctionCache):
+    """Numba's disk cache, made safe for kernels that take in code from other files."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba watches only the kernel's own file, and would run a family's old code.
+        self._cache_file._source_stamp = _source_digest()
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        # An entry that names a reader's class breaks each later process that cannot import it.
+        tuples = [kind for kind in signature if isinstance(kind, types.BaseNamedTuple)]
+        if all(_is_ours(kind.instance_class) for kind in tuples):
+            super().save_overload(signature, result)
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] == __package__
+
+
+@cache
+def _source_digest() -> str:
+    files = [p for p in _PACKAGE.rglob("*.py") if _NEVER_COMPILED.isdisjoint(_folders(p))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
+
+
+def _folders(path: Path) -> tuple[str, ...]:
+    return path.parent.relative_to(_PACKAGE).parts

@@ -1,0 +1,11 @@
+"""Read a bundled table. Their credits are in data/README.md."""
+
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+
+def read_bundled(name: str, **options: Any) -> pd.DataFrame:
+    with (files(__package__) / "data" / f"{name}.csv").open("rb") as file:
+        return pd.read_csv(file, **options)

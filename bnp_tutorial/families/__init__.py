@@ -1,0 +1,1 @@
+"""Conjugate pairs of a likelihood and a prior: what one cluster looks like."""

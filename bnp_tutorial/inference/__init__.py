@@ -1,0 +1,1 @@
+"""What all models share: moves on partitions, the chain driver, summaries, enumeration."""

@@ -1,0 +1,104 @@
+"""Collapsed Gibbs sampling of a partition, for any family of clusters."""
+
+import math
+
+import numpy as np
+
+from bnp_tutorial.compiled import compiled
+from bnp_tutorial.families.family import Clusters
+from bnp_tutorial.inference.partition import UNSEATED, Partition, put_in, take_out
+from bnp_tutorial.processes.restaurant import Restaurant
+
+
+@compiled
+def weigh_options(
+    i: int,
+    X: np.ndarray,
+    partition: Partition,
+    clusters: Clusters,
+    prior: Restaurant,
+    weights: np.ndarray,
+) -> float:
+    """Set weights[j] in proportion to P(z_i = options[j] | everything else). Return their sum."""
+    log_stay = _leave_out(i, X, partition, clusters)
+    own, K = partition.labels[i], partition.n_clusters()
+
+    # How well each cluster predicts x_i. The last option is empty, so it gives the prior's view.
+    largest = -math.inf
+    for j in range(K + 1):
+        k = partition.options[j]
+        weights[j] = log_stay if k == own else clusters.log_predictive(k, X[i])
+        largest = max(largest, weights[j])
+
+    # Leave log space without underflow, and multiply by the restaurant's weights.
+    total = 0.0
+    for j in range(K + 1):
+        k = partition.options[j]
+        others = partition.sizes[k] - (k == own)
+        seating = prior.join_weight(others) if j < K else prior.open_weight(K)
+        weights[j] = seating * math.exp(weights[j] - largest)
+        total += weights[j]
+    return total
+
+
+@compiled
+def reassign(
+    i: int,
+    X: np.ndarray,
+    partition: Partition,
+    clusters: Clusters,
+    prior: Restaurant,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Draw the cluster of point i from its conditional distribution."""
+    remaining = rng.random() * weigh_options(i, X, partition, clusters, prior, weights)
+    j = 0
+    while j < partition.n_clusters() and remaining >= weights[j]:
+        remaining -= weights[j]
+        j += 1
+    k = partition.options[j]
+    if k != partition.labels[i]:
+        take_out(i, X, partition, clusters)
+        put_in(i, k, X, partition, clusters)
+
+
+@compiled
+def sweep(
+    order: np.ndarray,
+    X: np.ndarray,
+    partition: Partition,
+    clusters: Clusters,
+    prior: Restaurant,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+) -> bool:
+    """Reassign the points in turn. False says that there was no room for another cluster."""
+    for i in order:
+        reassign(i, X, partition, clusters, prior, weights, rng)
+        if partition.is_full():
+            return False
+    return True
+
+
+@compiled
+def log_joint(partition: Partition, clusters: Clusters, prior: Restaurant) -> float:
+    """log p(X, partition)."""
+    result = prior.log_probability(partition.sizes)
+    for j in range(partition.n_clusters()):
+        result += clusters.log_marginal(partition.options[j])
+    return result
+
+
+@compiled
+def _leave_out(i: int, X: np.ndarray, partition: Partition, clusters: Clusters) -> float:
+    """log p(x_i | the rest of its cluster), or NaN after taking the point out of it.
+
+    Most points stay where they are, and a closed form spares them two updates.
+    """
+    own, log_stay = partition.labels[i], math.nan
+    if own != UNSEATED and partition.sizes[own] > 1:
+        log_stay = clusters.log_predictive_without(own, X[i])
+    if math.isnan(log_stay):
+        take_out(i, X, partition, clusters)
+    return log_stay

@@ -1,0 +1,165 @@
+"""The sequentially allocated split-merge move, for any family of clusters.
+
+Gibbs moves one point at a time, so it crosses from one cluster to two only through very
+improbable states. This Metropolis-Hastings move proposes the whole jump at once.
+"""
+
+import math
+
+import numpy as np
+
+from bnp_tutorial.compiled import compiled
+from bnp_tutorial.families.family import Clusters
+from bnp_tutorial.inference.partition import Partition, put_in, take_out
+from bnp_tutorial.processes.restaurant import Restaurant
+
+N_TRIAL_CLUSTERS = 2  # `clusters` needs this many rows beyond the partition's capacity
+
+
+@compiled
+def split_or_merge(
+    X: np.ndarray,
+    partition: Partition,
+    clusters: Clusters,
+    prior: Restaurant,
+    scratch: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Pick two points. Propose to split their cluster if they share one, else to merge theirs.
+
+    `scratch` is an integer array of shape (2, n).
+    """
+    if len(X) < 2:
+        return
+    i, j = int(rng.random() * len(X)), int(rng.random() * (len(X) - 1))
+    j += j >= i
+    a, b = partition.labels[i], partition.labels[j]
+    n_members = _shuffle_members(i, j, partition, scratch[0], rng)
+    members, sides = scratch[0, :n_members], scratch[1, :n_members]
+    log_u = math.log(rng.random())
+    if a == b:
+        _try_split(members, sides, log_u, X, partition, clusters, prior, rng)
+    else:
+        _try_merge(members, sides, log_u, X, partition, clusters, prior, rng)
+
+
+@compiled
+def _try_split(
+    members: np.ndarray,
+    sides: np.ndarray,
+    log_u: float,
+    X: np.ndarray,
+    partition: Partition,
+    clusters: Clusters,
+    prior: Restaurant,
+    rng: np.random.Generator,
+) -> None:
+    whole, trial, K = partition.labels[members[0]], len(partition.sizes), partition.n_clusters()
+    sides[:] = -1
+    log_proposal, n_right = allocate(members, sides, X, clusters, trial, prior, rng)
+    log_gain = (
+        prior.log_split_odds(len(members) - n_right, n_right, K)
+        + clusters.log_marginal(trial)
+        + clusters.log_marginal(trial + 1)
+        - clusters.log_marginal(whole)
+    )
+    if log_u < log_gain - log_proposal:
+        smaller = int(2 * n_right <= len(members))
+        _move(members, sides, smaller, partition.options[K], X, partition, clusters)
+
+
+@compiled
+def _try_merge(
+    members: np.ndarray,
+    sides: np.ndarray,
+    log_u: float,
+    X: np.ndarray,
+    partition: Partition,
+    clusters: Clusters,
+    prior: Restaurant,
+    rng: np.random.Generator,
+) -> None:
+    left, right = partition.labels[members[0]], partition.labels[members[1]]
+    n_left, n_right, trial = partition.sizes[left], partition.sizes[right], len(partition.sizes)
+    clusters.clear(trial)
+    for m, point in enumerate(members):
+        clusters.add(trial, X[point])
+        sides[m] = partition.labels[point] == right
+    log_gain = (
+        clusters.log_marginal(trial)
+        - clusters.log_marginal(left)
+        - clusters.log_marginal(right)
+        - prior.log_split_odds(n_left, n_right, partition.n_clusters() - 1)
+    )
+    # The way back has probability at most 1, so most merges fail before it is worked out.
+    if log_u < log_gain:
+        log_way_back, _ = allocate(members, sides, X, clusters, trial, prior, rng)
+        if log_u < log_gain + log_way_back:
+            smaller, larger = (1, left) if n_right <= n_left else (0, right)
+            _move(members, sides, smaller, larger, X, partition, clusters)
+
+
+@compiled
+def allocate(
+    members: np.ndarray,
+    sides: np.ndarray,
+    X: np.ndarray,
+    clusters: Clusters,
+    trial: int,
+    prior: Restaurant,
+    rng: np.random.Generator,
+) -> tuple[float, int]:
+    """Deal the members into clusters `trial` (side 0) and `trial + 1`, as the restaurant would.
+
+    The first two members found the two sides. A side of -1 is drawn; others are followed.
+    Returns the log probability of the deal and the number of points on side 1.
+    """
+    for side in range(2):
+        sides[side] = side
+        clusters.clear(trial + side)
+        clusters.add(trial + side, X[members[side]])
+    log_probability, n_right = 0.0, 1
+    for m in range(2, len(members)):
+        x = X[members[m]]
+        log_odds = math.log(prior.join_weight(n_right) / prior.join_weight(m - n_right))
+        log_odds += clusters.log_predictive(trial + 1, x) - clusters.log_predictive(trial, x)
+        against = math.exp(-abs(log_odds))  # the odds against the likelier side
+        likelier = int(log_odds > 0)
+        if sides[m] < 0:
+            sides[m] = likelier if rng.random() * (1 + against) < 1 else 1 - likelier
+        log_probability -= math.log(1 + against) + (sides[m] != likelier) * abs(log_odds)
+        clusters.add(trial + sides[m], x)
+        n_right += sides[m]
+    return log_probability, n_right
+
+
+@compiled
+def _shuffle_members(
+    i: int, j: int, partition: Partition, members: np.ndarray, rng: np.random.Generator
+) -> int:
+    """List i, j and then the other points of their clusters in random order. Return how many."""
+    labels = partition.labels
+    members[0], members[1], count = i, j, 2
+    for point in range(len(labels)):
+        if (labels[point] == labels[i] or labels[point] == labels[j]) and i != point != j:
+            place = 2 + int(rng.random() * (count - 1))
+            members[count] = members[place]
+            members[place] = point
+            count += 1
+    return count
+
+
+@compiled
+def _move(
+    members: np.ndarray,
+    sides: np.ndarray,
+    side: int,
+    k: int,
+    X: np.ndarray,
+    partition: Partition,
+    clusters: Clusters,
+) -> None:
+    for m, point in enumerate(members):
+        if sides[m] == side:
+            take_out(point, X, partition, clusters)
+            put_in(point, k, X, partition, clusters)

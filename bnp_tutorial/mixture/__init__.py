@@ -1,0 +1,1 @@
+"""Mixture models for the rows of a table."""

@@ -1,0 +1,75 @@
+"""What the mixture estimators have in common."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bnp_tutorial.arguments import RandomState, as_count, as_generator, batch_shape
+from bnp_tutorial.tables import as_table
+
+
+class MixtureEstimator(ClusterMixin, BaseEstimator, ABC):
+    random_state: RandomState
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """For a new row that joins a cluster of `labels_`, which one. Shape (m, n_clusters_)."""
+        return self._probabilities(self._new_table(X))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable cluster of each row, numbered as in `labels_`. Shape (m,)."""
+        return self.predict_proba(X).argmax(axis=1)
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """The log posterior predictive density of each row, shape (m,). It integrates to 1."""
+        return self._log_density(self._new_table(X))
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def sample(
+        self, n_samples: int = 1, random_state: RandomState = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows (n_samples, D) from the posterior predictive, and the cluster predicted for each."""
+        check_is_fitted(self)
+        batch_shape(as_count("n_samples", n_samples), self.n_features_in_)
+        rng = as_generator(self.random_state if random_state is None else random_state)
+        points = self._sample(n_samples, rng)
+        return points, self._probabilities(points).argmax(axis=1)
+
+    @abstractmethod
+    def _probabilities(self, points: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _log_density(self, points: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _sample(self, size: int, rng: np.random.Generator) -> np.ndarray: ...
+
+    def _training_table(self, X: ArrayLike) -> np.ndarray:
+        table = as_table(X)
+        # A stand-in takes the column names, so that a fit that fails leaves the last one whole.
+        validate_data(BaseEstimator(), X, skip_check_array=True)
+        return table
+
+    def _remember_columns(self, X: ArrayLike) -> None:
+        validate_data(self, X, skip_check_array=True)
+
+    def _new_table(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        table = as_table(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return table
+
+
+def describe_clusters(X: np.ndarray, names: list[str], labels: np.ndarray) -> pd.DataFrame:
+    """Each cluster's size, and its members' mean and standard deviation in each column."""
+    groups = pd.DataFrame(X, columns=names).groupby(pd.Index(labels, name="cluster"))
+    table = groups.agg(["mean", "std"])
+    table.columns = [f"{name} {statistic}" for name, statistic in table.columns]
+    table.insert(0, "size", groups.size())
+    return table

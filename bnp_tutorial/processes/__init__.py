@@ -1,0 +1,1 @@
+"""Priors to draw from and to score."""

@@ -1,0 +1,172 @@
+"""The Chinese restaurant: a distribution over partitions. Discount 0 is the Dirichlet process."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnp_tutorial.arguments import (
+    MAX_VALUES,
+    RandomState,
+    as_array,
+    as_count,
+    as_generator,
+    as_number,
+    batch_shape,
+    refuse_above,
+)
+from bnp_tutorial.compiled import compiled, compiled_methods, kernel
+
+MAX_CUSTOMERS_FOR_DISTRIBUTION = 1_000_000
+
+
+@compiled_methods
+class Restaurant(NamedTuple):
+    """A prior over partitions, as the samplers see it."""
+
+    alpha: float
+    discount: float
+
+    def join_weight(self, size: int) -> float:
+        return size - self.discount
+
+    def open_weight(self, n_tables: int) -> float:
+        # The first customer has no choice, even where a discount lets alpha be negative.
+        return self.alpha + self.discount * n_tables if n_tables else 1.0
+
+    def log_probability(self, sizes: np.ndarray) -> float:
+        """Log probability of one partition with these table sizes. Zeros are skipped."""
+        log_joins, n, n_tables = 0.0, 0, 0
+        for size in sizes:
+            if size > 0:
+                log_joins += log_rising(self.join_weight(1), size - 1)
+                n, n_tables = n + size, n_tables + 1
+        return log_joins + self.log_openings(n, n_tables)
+
+    def log_openings(self, n: int, n_tables: int) -> float:
+        """The part that depends on alpha: the weights of the new tables, over the normalisers."""
+        result = -log_rising(self.alpha + 1, n - 1)
+        for k in range(1, n_tables):
+            result += math.log(self.open_weight(k))
+        return result
+
+    def log_split_odds(self, n_left: int, n_right: int, n_tables: int) -> float:
+        """The change in log probability when one of `n_tables` tables splits in two."""
+        first = self.join_weight(1)
+        apart = log_rising(first, n_left - 1) + log_rising(first, n_right - 1)
+        together = log_rising(first, n_left + n_right - 1)
+        return math.log(self.open_weight(n_tables)) + apart - together
+
+
+@compiled
+def log_rising(a: float, n: float) -> float:
+    """log of a (a + 1) ... (a + n - 1)."""
+    if a < 1e5:
+        return math.lgamma(a + n) - math.lgamma(a)
+    # Two huge log-gammas would cancel, so subtract their Stirling series term by term.
+    return n * math.log(a) + (a + n - 0.5) * math.log1p(n / a) - n - n / (12 * a * (a + n))
+
+
+def as_restaurant(alpha: float, discount: float) -> Restaurant:
+    discount = as_number("discount", discount)
+    if not 0 <= discount < 1:
+        raise ValueError(f"discount must be at least 0 and less than 1, got {discount}")
+    return Restaurant(as_number("alpha", alpha, above=0.0 - discount), discount)
+
+
+def seating_probabilities(sizes: ArrayLike, alpha: float, *, discount: float = 0.0) -> np.ndarray:
+    """Where the next customer sits: each of the K tables, then a new one. Shape (K + 1,)."""
+    prior = as_restaurant(alpha, discount)
+    joins = [prior.join_weight(size) for size in _as_sizes(sizes)]
+    weights = np.array([*joins, prior.open_weight(len(joins))])
+    return weights / weights.sum()
+
+
+def seat_customers(
+    n: int,
+    alpha: float,
+    *,
+    discount: float = 0.0,
+    size: int | None = None,
+    random_state: RandomState = None,
+) -> np.ndarray:
+    """The table of each of n customers, numbered as they open. Shape (n,) or (size, n).
+
+    `np.bincount` of a row gives the table sizes.
+    """
+    tables = np.empty(batch_shape(size, as_count("n", n)), dtype=np.int64)
+    seat(tables.reshape(-1, n), as_restaurant(alpha, discount), as_generator(random_state))
+    return tables
+
+
+@kernel
+def seat(evenings: np.ndarray, prior: Restaurant, rng: np.random.Generator) -> None:
+    """Fill each row of `evenings` with the tables of that evening's customers."""
+    sizes = np.empty(evenings.shape[1], np.int64)
+    for tables in evenings:
+        tables[0], sizes[0], n_tables = 0, 1, 1
+        for i in range(1, len(tables)):
+            if rng.random() * (i + prior.alpha) < prior.open_weight(n_tables):
+                k, sizes[n_tables], n_tables = n_tables, 0, n_tables + 1
+            else:
+                # Following a random earlier customer picks a table in proportion to its size.
+                k = tables[int(rng.random() * i)]
+                while prior.discount and rng.random() * sizes[k] > prior.join_weight(sizes[k]):
+                    k = tables[int(rng.random() * i)]
+            tables[i] = k
+            sizes[k] += 1
+
+
+def log_partition_probability(labels: ArrayLike, alpha: float, *, discount: float = 0.0) -> float:
+    """Log probability of the partition that `labels` describe. The labels' names are ignored."""
+    labels = np.asarray(labels)
+    if labels.ndim != 1 or labels.size == 0:
+        raise ValueError(f"labels must hold one label per customer, got shape {labels.shape}")
+    sizes = np.unique(labels, return_counts=True)[1]
+    return as_restaurant(alpha, discount).log_probability(sizes)
+
+
+def expected_tables(n: int, alpha: float, *, discount: float = 0.0) -> float:
+    """The exact mean number of tables that n customers occupy."""
+    refuse_above(10 * MAX_VALUES, as_count("n", n), "customers")
+    return _expected_tables(int(n), as_restaurant(alpha, discount))
+
+
+@kernel
+def _expected_tables(n: int, prior: Restaurant) -> float:
+    mean = 1.0
+    for i in range(1, n):
+        mean += (prior.alpha + prior.discount * mean) / (prior.alpha + i)
+    return mean
+
+
+def table_count_distribution(n: int, alpha: float, *, discount: float = 0.0) -> np.ndarray:
+    """The exact distribution of the number of tables: entry k - 1 is P(K = k). Shape (n,)."""
+    refuse_above(MAX_CUSTOMERS_FOR_DISTRIBUTION, as_count("n", n), "customers")
+    return _table_count_distribution(int(n), as_restaurant(alpha, discount))[1:]
+
+
+@kernel
+def _table_count_distribution(n: int, prior: Restaurant) -> np.ndarray:
+    p = np.zeros(n + 1)
+    p[1], fewest, most = 1.0, 1, 1
+    for i in range(1, n):
+        for k in range(most, fewest - 1, -1):
+            share = p[k] / (prior.alpha + i)
+            p[k + 1] += share * prior.open_weight(k)
+            p[k] = share * (i - prior.discount * k)
+        most += 1
+        # Counts whose probability has underflowed cost nothing from here on.
+        while p[most] < 1e-300:
+            p[most], most = 0.0, most - 1
+        while p[fewest] < 1e-300:
+            p[fewest], fewest = 0.0, fewest + 1
+    return p
+
+
+def _as_sizes(sizes: ArrayLike) -> np.ndarray:
+    array = as_array("sizes", sizes, positive=True)
+    if array.ndim != 1 or (array % 1).any():
+        raise ValueError(f"sizes must be a list of whole numbers, got {sizes!r}")
+    return array

@@ -1,0 +1,67 @@
+"""Turn a user's table into an array of floats, or name the cell that is in the way."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
+
+LARGEST_VALUE = 1e100  # squares and their sums must not overflow
+
+
+def as_table(X: ArrayLike) -> np.ndarray:
+    """A C-ordered copy of X as finite floats, shape (n, D)."""
+    if isinstance(X, pd.DataFrame):
+        _refuse_times(X)
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float).filled(np.nan)
+    try:
+        table = check_array(X, dtype=np.float64, order="C", copy=True, ensure_all_finite=False)
+    except ValueError as error:
+        if "could not convert string" in str(error) or "Cannot cast" in str(error):
+            _refuse_text(pd.DataFrame(X))
+        raise
+    if not -LARGEST_VALUE <= table.min() <= table.max() <= LARGEST_VALUE:
+        _refuse_value(table, pd.DataFrame(X))
+    return table
+
+
+def column_names(X: ArrayLike) -> list[str]:
+    if isinstance(X, pd.DataFrame):
+        return [str(name) for name in X.columns]
+    return [f"x{d}" for d in range(np.asarray(X).shape[1])]
+
+
+def _refuse_times(frame: pd.DataFrame) -> None:
+    if frame.shape[1] == 0:
+        raise ValueError("the table has no columns")
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind in "mM":
+            raise ValueError(
+                f"column {name!r} holds dates or durations: convert it to a number, such as days"
+            )
+
+
+def _refuse_text(frame: pd.DataFrame) -> None:
+    for name, column in frame.items():
+        text = column[column.notna() & pd.to_numeric(column, errors="coerce").isna()]
+        if len(text):
+            value = str(text.iloc[0])
+            raise ValueError(
+                f"column {name!r} holds text, such as {value[:60]!r}. {_likely_cause(value)}"
+            ) from None
+
+
+def _likely_cause(value: str) -> str:
+    if ";" in value or "\t" in value:
+        return "The file may use another separator: read it with sep=';' or sep='\\t'."
+    if "".join(value.split()).strip("+-").replace(",", "").replace(".", "").isdigit():
+        return "It looks like a formatted number: read the file with decimal= or thousands=."
+    return "Drop the column, or read the file with na_values= if the text marks a missing value."
+
+
+def _refuse_value(table: np.ndarray, frame: pd.DataFrame) -> None:
+    i, d = np.argwhere(~(np.abs(table) <= LARGEST_VALUE))[0]
+    cell = f"row {frame.index.tolist()[i]!r}, column {frame.columns.tolist()[d]!r}"
+    if np.isnan(table[i, d]):
+        raise ValueError(f"{cell} is missing (NaN): drop or fill the missing cells")
+    raise ValueError(f"{cell} is {table[i, d]}: values must lie within +-{LARGEST_VALUE:g}")
