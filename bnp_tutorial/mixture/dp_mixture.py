@@ -95,7 +95,7 @@ class DPMixture(MixtureEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Sample the posterior for the rows of X, shape (n, D). Ctrl-C leaves the model as it was."""
+        """Sample the posterior for X, shape (n, D). Ctrl-C leaves the model as it was."""
         model, init, schedule, rng = self._prepare(X)
         n = len(model.X)
         samples = chains.run_chains(lambda rng: MixtureChain(model, init, rng), schedule, n, rng)
@@ -121,7 +121,7 @@ class DPMixture(MixtureEstimator):
         return self
 
     def steps(self, X: ArrayLike) -> Iterator[GibbsState]:
-        """The first chain of `fit`: its start, then its state after each sweep, warm-up included."""
+        """The first chain of `fit`: its start, then every sweep, warm-up included."""
         chain, schedule = self._first_chain(X)
         yield chain.state(0)
         for sweep in range(1, schedule.n_warmup + schedule.n_sweeps + 1):

@@ -1,0 +1,20 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: The Dirichlet process
+    numbered: 1
+    chapters:
+      - file: book/01_why_not_choose_k
+      - file: book/02_dirichlet_distribution
+      - file: book/03_dirichlet_process
+      - file: book/04_three_constructions
+      - file: book/05_properties_and_conjugacy
+      - file: book/06_dp_mixtures
+  - caption: Reference
+    chapters:
+      - file: book/reference/notation
+      - file: book/reference/library
+      - file: book/reference/api
+      - file: book/reference/checks
+      - file: book/reference/speed
+      - file: book/reference/bibliography

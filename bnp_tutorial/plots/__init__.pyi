@@ -1,0 +1,14 @@
+from .mixture import cluster_strips as cluster_strips
+from .mixture import coclustering_matrix as coclustering_matrix
+from .mixture import density_band as density_band
+from .mixture import n_clusters_distribution as n_clusters_distribution
+from .mixture import trace as trace
+from .processes import atoms as atoms
+from .processes import simplex_frame as simplex_frame
+from .processes import simplex_points as simplex_points
+from .processes import stick as stick
+from .style import BLUE as BLUE
+from .style import GREY as GREY
+from .style import ORANGE as ORANGE
+from .style import cluster_colours as cluster_colours
+from .style import use_style as use_style

@@ -1,0 +1,64 @@
+"""Pictures of a mixture's clusters, density and chains."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from bnp_tutorial.mixture.dp_mixture import DPMixture
+from bnp_tutorial.plots.style import BLUE, GREY, as_text, axes_or_new, cluster_colours
+
+
+def cluster_strips(x: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
+    """One column of data, with a jittered strip for each cluster at the height of its label."""
+    ax, x, labels = axes_or_new(ax), np.ravel(x), np.asarray(labels)
+    jitter = np.random.default_rng(0).normal(0, 0.05, len(x))
+    ax.scatter(x, labels + jitter, s=9, c=cluster_colours(labels), linewidths=0)
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return ax
+
+
+def density_band(
+    model: DPMixture, grid: ArrayLike, level: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    """The predictive density of a model of one column, with its credible band, along `grid`."""
+    x, names = np.sort(np.ravel(grid)), getattr(model, "feature_names_in_", None)
+    band = model.density_band(pd.DataFrame(x, columns=names), level)
+    ax = axes_or_new(ax)
+    ax.fill_between(x, *band[1:], color=BLUE, alpha=0.25, lw=0, label=f"{level:.0%} credible band")
+    ax.plot(x, band.mean, color=BLUE, label="predictive density")
+    ax.set(xlabel="x" if names is None else as_text(names[0]), ylabel="density")
+    return ax
+
+
+def coclustering_matrix(
+    model: DPMixture, order: ArrayLike | None = None, ax: Axes | None = None
+) -> Axes:
+    """How probably each pair of rows shares a cluster. Rows go in `order`, or by their labels."""
+    order = np.argsort(model.labels_, kind="stable") if order is None else np.asarray(order)
+    ax = axes_or_new(ax)
+    image = ax.imshow(model.coclustering()[np.ix_(order, order)], vmin=0, vmax=1, cmap="Blues")
+    ax.figure.colorbar(image, ax=ax, label="P(same cluster)")
+    ax.set(xlabel="row, in order", ylabel="row, in order")
+    return ax
+
+
+def trace(model: DPMixture, name: str = "log_joint", ax: Axes | None = None) -> Axes:
+    """One entry of `trace_`, a line for each chain."""
+    if name not in model.trace_:
+        raise ValueError(f"the trace has no {name!r}, only {list(model.trace_)}")
+    ax = axes_or_new(ax)
+    ax.plot(model.trace_[name].T, linewidth=0.6, alpha=0.8)
+    ax.set(xlabel="sweep", ylabel=name.replace("_", " "))
+    return ax
+
+
+def n_clusters_distribution(model: DPMixture, ax: Axes | None = None) -> Axes:
+    """The posterior probability of each number of occupied clusters."""
+    ax = axes_or_new(ax)
+    values, counts = np.unique(model.trace_["n_clusters"], return_counts=True)
+    ax.bar(values, counts / counts.sum(), color=GREY)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="clusters in a draw, K", ylabel="posterior probability")
+    return ax

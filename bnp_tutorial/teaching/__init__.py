@@ -1,0 +1,1 @@
+"""The book's three teaching devices: `check`, `Stepper` and `show_source`."""

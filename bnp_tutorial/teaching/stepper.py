@@ -1,0 +1,125 @@
+"""Step through the states of an algorithm, in a live notebook or on a static page."""
+
+import base64
+import html
+import itertools
+import os
+from collections.abc import Callable, Iterable
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import ipywidgets
+
+from bnp_tutorial.teaching.film import Film, Frame, Scene
+
+MAX_FRAMES = 500
+STATIC_SWITCH = "BNP_STATIC_STEPPERS"  # the book's build sets this environment variable
+_MILLISECONDS_A_FRAME = 600
+
+
+class Stepper:
+    """A player for the states of `run(**parameters)`. End a notebook cell with it.
+
+    Parameters
+    ----------
+    run : function
+        Returns or yields up to 500 states.
+    scene : function
+        `scene(figure, states)` sets up axes, limits and labels once. It returns a function that
+        draws state t and returns its caption. What that function adds is wiped for the next frame.
+    **parameters
+        What a reader can change in a live notebook, which runs `run` again. A list becomes a
+        menu that starts at its first entry; a whole number, such as a seed, becomes a box.
+
+    Examples
+    --------
+    >>> def doubling(start):
+    ...     return [start * 2**t for t in range(5)]
+    >>> def bars(figure, states):
+    ...     axes = figure.add_subplot(xlim=(-1, 5), ylim=(0, states[-1]))
+    ...     def draw(t):
+    ...         axes.bar(t, states[t])
+    ...         return f"Now {states[t]}."
+    ...     return draw
+    >>> Stepper(doubling, bars, start=[1, 3])
+    Stepper of 5 frames. The last: Now 16.
+    """
+
+    def __init__(self, run: Callable[..., Iterable[Any]], scene: Scene, **parameters: Any) -> None:
+        for name, value in parameters.items():
+            if not (isinstance(value, int) or isinstance(value, list) and value):
+                raise ValueError(f"{name} must be a list of choices or an integer, got {value!r}")
+        self._run, self._scene, self._parameters = run, scene, parameters
+        starts = {name: v[0] if isinstance(v, list) else v for name, v in parameters.items()}
+        self.film = self._shoot(starts)
+
+    def __repr__(self) -> str:
+        last = self.film.frame(self.film.n_frames - 1)
+        return f"Stepper of {self.film.n_frames} frames. The last: {last.caption}"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        if os.environ.get(STATIC_SWITCH):
+            return {"text/html": self.to_html(), "text/plain": repr(self)}
+        return self.widget()._repr_mimebundle_(**options) | {"text/plain": repr(self)}
+
+    def to_html(self) -> str:
+        """A player with every frame inside it: it needs no kernel and no network."""
+        frames = [self.film.frame(t) for t in range(self.film.n_frames)]
+        player = Template((files(__package__) / "player.html").read_text(encoding="utf-8"))
+        return player.substitute(
+            images="\n".join(_image_tag(frame, hidden=t > 0) for t, frame in enumerate(frames)),
+            caption=html.escape(frames[0].caption),
+            last=len(frames) - 1,
+            interval=_MILLISECONDS_A_FRAME,
+        )
+
+    def widget(self) -> ipywidgets.VBox:
+        """A player that draws each frame when it is asked for, with a control per parameter."""
+        film = self.film
+        controls = {name: _control(name, value) for name, value in self._parameters.items()}
+        slider = ipywidgets.IntSlider(max=film.n_frames - 1, description="step")
+        play = ipywidgets.Play(max=slider.max, interval=_MILLISECONDS_A_FRAME)
+        image, caption = ipywidgets.Image(format="webp", width=760), ipywidgets.HTML()
+        caption.add_class("mathjax_ignore")
+
+        def show(_: Any = None) -> None:
+            frame = film.frame(slider.value)
+            image.value, caption.value = frame.webp, html.escape(frame.caption)
+
+        def rerun(_: Any) -> None:
+            nonlocal film
+            try:
+                film = self._shoot({name: control.value for name, control in controls.items()})
+            except Exception as error:  # a widget's callback has nowhere else to report to
+                caption.value = html.escape(f"{type(error).__name__}: {error}")
+                return
+            slider.max = play.max = film.n_frames - 1
+            show()
+
+        ipywidgets.jslink((play, "value"), (slider, "value"))
+        slider.observe(show, "value")
+        for control in controls.values():
+            control.observe(rerun, "value")
+        show()
+        settings = ipywidgets.HBox([*controls.values()], layout={"flex_flow": "wrap"})
+        return ipywidgets.VBox([settings, image, ipywidgets.HBox([play, slider]), caption])
+
+    def _shoot(self, parameters: dict[str, Any]) -> Film:
+        states = list(itertools.islice(self._run(**parameters), MAX_FRAMES + 1))
+        if not 0 < len(states) <= MAX_FRAMES:
+            count = "more" if states else "none"
+            raise ValueError(f"a stepper needs from 1 to {MAX_FRAMES} states, but got {count}")
+        return Film(self._scene, states)
+
+
+def _control(name: str, value: list[Any] | int) -> ipywidgets.ValueWidget:
+    look = {"description": name, "style": {"description_width": "initial"}}
+    if isinstance(value, list):
+        return ipywidgets.Dropdown(options=sorted(value), value=value[0], **look)
+    return ipywidgets.IntText(value, **look)
+
+
+def _image_tag(frame: Frame, hidden: bool) -> str:
+    source = "data:image/webp;base64," + base64.b64encode(frame.webp).decode()
+    return f'<img src="{source}" alt="{html.escape(frame.caption)}"{" hidden" * hidden}>'

@@ -1,0 +1,30 @@
+"""Settings for every pytest run: the tests, the docstrings' examples and nbval."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+os.environ["TQDM_DISABLE"] = "1"  # whether a progress bar appears depends on the machine's speed
+
+
+def pytest_collectstart(collector):
+    # The chapters store plain text only, and all of that is compared.
+    if hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("text/html", "text/markdown", "text/latex")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped under --no-skips: {report.longrepr[-1]}"
+    return report
