@@ -16,7 +16,7 @@ class MixtureEstimator(ClusterMixin, BaseEstimator, ABC):
     random_state: RandomState
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """For a new row that joins a cluster of `labels_`, which one. Shape (m, n_clusters_)."""
+        """For a new row that joins a cluster of `labels_`, which one. Shape (m, K)."""
         return self._probabilities(self._new_table(X))
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from equations import chapters, table_of_checks
+from kernels import prepare_kernels
 from repository import repository_url
 from sphinx.application import Sphinx
 from sphinx.config import Config
@@ -14,8 +15,8 @@ CHECKS_PAGE = "book/reference/checks"
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    # The chapters' kernels inherit these.
-    os.environ.update(BNP_STATIC_STEPPERS="1", TQDM_DISABLE="1")
+    prepare_kernels()
+    os.environ["BNP_STATIC_STEPPERS"] = "1"  # the kernels inherit it
     app.connect("config-inited", key_cache_on_library, priority=100)
     app.connect("config-inited", set_launch_buttons)
     app.connect("source-read", fill_checks_page)

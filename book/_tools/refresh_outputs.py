@@ -3,13 +3,13 @@
 Figures and steppers are left out: they would swell the repository, and the build redraws them.
 """
 
-import os
 import sys
 import time
 from pathlib import Path
 
 import nbformat
 from equations import chapters, read
+from kernels import prepare_kernels
 from nbclient import NotebookClient
 
 
@@ -28,7 +28,7 @@ def refresh(chapter: Path) -> None:
 
 
 if __name__ == "__main__":
-    os.environ["TQDM_DISABLE"] = "1"
+    prepare_kernels()
     for path in [Path(name) for name in sys.argv[1:]] or chapters():
         start = time.perf_counter()
         refresh(path)
