@@ -17,6 +17,7 @@ repository:
   branch: main
 
 sphinx:
+  recursive_update: true
   extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
     book_extension: book/_tools
@@ -24,6 +25,7 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: code
+    html_context: {default_mode: auto}
     html_static_path: [book/_static]
     html_css_files: [book.css]
     napoleon_use_ivar: true

@@ -8,6 +8,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # without it scikit-learn skips one of its checks
 os.environ["TQDM_DISABLE"] = "1"  # whether a progress bar appears depends on the machine's speed
 
 

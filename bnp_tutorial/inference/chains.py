@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from arviz_stats.base import array_stats
 from sklearn.exceptions import ConvergenceWarning
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from bnp_tutorial.arguments import MAX_VALUES, as_count, refuse_above
 

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from bnp_tutorial.inference import chains
+
+
+class Counter:
+    """A chain whose state is the number of its sweep, run in awkward batches."""
+
+    def __init__(self, rng):
+        self.done = 0
+
+    def advance(self, at_most):
+        sweeps = self.done + np.arange(min(at_most, 7))
+        self.done += len(sweeps)
+        return chains.Batch({"log_joint": sweeps}, sweeps[:, None])
+
+
+def run(draw_size):
+    schedule = chains.as_schedule(n_chains=2, n_warmup=10, n_sweeps=500)
+    return chains.run_chains(Counter, schedule, draw_size, np.random.default_rng(0))
+
+
+def test_warm_up_is_dropped_and_draws_are_thinned_evenly():
+    samples = run(draw_size=10**6)
+    assert (samples.trace["log_joint"] == np.arange(10, 510)).all()
+    assert samples.draws.shape == (2, 50, 1)
+    assert (samples.draws[..., 0] == samples.trace["log_joint"][:, :: samples.thin]).all()
+    assert run(draw_size=1).draws.shape == (2, 500, 1)
+
+
+def test_rhat_tells_agreement_from_disagreement():
+    noise = np.random.default_rng(0).normal(size=(2, 500))
+    assert chains.largest_rhat({"log_joint": noise}) < 1.02
+    assert chains.largest_rhat({"log_joint": noise + [[0], [3]]}) > 1.5
+    assert chains.largest_rhat({"log_joint": 0 * noise}) == 1
+    assert chains.largest_rhat({"log_joint": 0 * noise + [[0], [3]]}) > 1.5
+    assert np.isnan(chains.largest_rhat({"log_joint": noise[:1]}))
+
+
+@pytest.mark.parametrize("schedule", [(0, 1, 1), (1, -1, 1), (1, 1, 0), (1, 1, 2.5), (4, 0, 10**9)])
+def test_bad_schedules(schedule):
+    with pytest.raises(ValueError, match="sweeps|n_chains|n_warmup"):
+        chains.as_schedule(*schedule)

@@ -1,0 +1,114 @@
+"""What every mixture estimator promises."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from bnp_tutorial import DPMixture, check
+from tests.mixture.problems import triangle
+
+X, TRUTH = triangle()
+EIGHT = np.array([[-5.3], [-4.1], [-0.9], [0.6], [3.7], [4.4], [7.2], [8.9]])
+
+
+@pytest.fixture(params=[DPMixture])
+def model(request):
+    return request.param(random_state=0)
+
+
+@parametrize_with_checks([DPMixture(n_chains=1, n_warmup=30, n_sweeps=30)])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_pipeline_and_grid_search(model):
+    pipeline = make_pipeline(StandardScaler(), model)
+    grid = {f"{pipeline.steps[-1][0]}__alpha": [0.5, 2.0]}
+    search = GridSearchCV(pipeline, grid, cv=KFold(2, shuffle=True, random_state=0)).fit(X)
+    assert adjusted_rand_score(TRUTH, search.predict(X)) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda X: X * 1e-6, lambda X: X * 1e6, lambda X: X + 1e9, lambda X: X * [1, 1000], np.float32],
+)
+def test_units_do_not_matter(model, change):
+    assert adjusted_rand_score(TRUTH, model.fit_predict(change(X))) == 1
+
+
+@pytest.mark.parametrize("far", [1e3, 1e6, 1e9])
+def test_an_outlier_stands_apart(model, far):
+    labels = model.fit_predict(np.vstack([X, [far, far]]))
+    assert adjusted_rand_score([*TRUTH, 3], labels) == 1
+    assert np.isfinite(model.score_samples(model.sample(2000)[0])).all()
+
+
+@pytest.mark.parametrize("data", [X[:1], X[:2], np.ones((50, 2))], ids=["one", "two", "equal"])
+def test_degenerate_tables(model, data):
+    assert np.isfinite(model.fit(data).score_samples(X)).all()
+    assert model.n_clusters_ == 1 or len(data) == 2
+    assert "cluster" in repr(model.summary())
+
+
+def test_one_gaussian_is_one_cluster(model):
+    assert model.fit(np.random.default_rng(0).normal(size=(300, 2))).n_clusters_ == 1
+
+
+def test_labels_run_from_the_largest_and_predict_agrees(model):
+    data = X[np.r_[:20, 100:160, 200:300]]
+    assert np.bincount(model.fit_predict(data)).tolist() == [100, 60, 20]
+    assert (model.predict(data) == model.labels_).all()
+    np.testing.assert_allclose(model.predict_proba([[1e6, 0], [5, 3]]).sum(axis=1), 1)
+
+
+def test_predictive_density_integrates_to_one_and_samples_follow_it(model):
+    model.fit(EIGHT)
+
+    def mass(low, high):
+        density = integrate.cubature(
+            lambda x: np.exp(model.score_samples(x)), [low], [high], rtol=1e-5
+        )
+        return density.estimate
+
+    assert mass(-np.inf, np.inf) == pytest.approx(1, abs=1e-3)
+    points = model.sample(40_000)[0]
+    check("mass", [mass(-10, -3), mass(-10, 5)], monte_carlo=(points > -10) & (points < [-3, 5]))
+
+
+def test_a_seed_repeats_and_touches_no_global_state(model):
+    before = pickle.dumps(np.random.get_state())  # noqa: NPY002
+    first = model.fit(X).score_samples(X)
+    assert (model.fit(X).score_samples(X) == first).all()
+    assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
+
+
+def test_the_callers_data_are_neither_changed_nor_kept(model):
+    data = X.copy()
+    before = model.fit(data).score_samples(X)
+    assert (data == X).all()
+    data[:] = 0
+    assert (model.score_samples(X) == before).all()
+
+
+def test_column_names(model):
+    table = pd.DataFrame(X, columns=["<b>width</b>", "$ cost $"])
+    summary = model.fit(table).summary()
+    assert "<b>width</b> mean" in repr(summary)
+    assert "<b>" not in summary._repr_html_() and "&lt;b&gt;width" in summary._repr_html_()
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(table.iloc[:, ::-1])
+
+
+def test_an_unfitted_model_says_so(model):
+    for call in [model.summary, model.sample, lambda: model.score(X)]:
+        with pytest.raises(NotFittedError):
+            call()

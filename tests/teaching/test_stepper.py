@@ -1,0 +1,70 @@
+import itertools
+
+import pytest
+
+from bnp_tutorial import Stepper
+from bnp_tutorial.teaching.stepper import STATIC_SWITCH
+
+
+def count(n, seed):
+    if seed < 0:
+        raise ValueError("no <negative> seeds")
+    return [seed + 10**t for t in range(n)]
+
+
+def bars(figure, states):
+    axes = figure.add_subplot(ylim=(0, 200))
+
+    def draw(t):
+        axes.bar(t / 4, states[t], width=0.2)
+        return f"<b>{states[t]}</b> $x$"
+
+    return draw
+
+
+@pytest.fixture
+def stepper():
+    return Stepper(count, bars, n=[4, 2], seed=0)
+
+
+def test_axes_hold_still_and_frames_do_not_depend_on_their_order(stepper):
+    [axes] = stepper.film.figure.axes
+    layout = axes.get_xlim(), axes.get_ylim(), axes.get_position().bounds
+    forwards = [stepper.film.frame(t) for t in range(4)]
+    assert (axes.get_xlim(), axes.get_ylim(), axes.get_position().bounds) == layout
+    other = Stepper(count, bars, n=[4], seed=0).film
+    assert [other.frame(t) for t in [3, 2, 1, 0]] == forwards[::-1]
+    assert len({frame.webp for frame in forwards}) == 4
+
+
+def test_the_build_gets_html_and_a_kernel_gets_widgets(stepper, monkeypatch):
+    assert "application/vnd.jupyter.widget-view+json" in stepper._repr_mimebundle_()
+    monkeypatch.setenv(STATIC_SWITCH, "1")
+    page = stepper._repr_mimebundle_()["text/html"]
+    assert page.count("<img") == 4 and "http" not in page.split("</div>", 1)[1]
+    assert "<b>" not in page and "&lt;b&gt;1000&lt;/b&gt; $x$" in page
+
+
+def test_live_controls_step_and_rerun(stepper):
+    settings, image, transport, caption = stepper.widget().children
+    (n, seed), (_, slider) = settings.children, transport.children
+    first = image.value
+    slider.value = 3
+    assert image.value != first and caption.value.startswith("&lt;b&gt;1000&lt;")
+    seed.value = 5
+    assert "1005" in caption.value
+    n.value = 2
+    assert slider.max == 1 and ";15&" in caption.value
+    seed.value = -1
+    assert caption.value == "ValueError: no &lt;negative&gt; seeds"
+
+
+@pytest.mark.parametrize("run", [list, itertools.count])
+def test_no_states_or_endless_states_are_refused(run):
+    with pytest.raises(ValueError, match="from 1 to 500 states"):
+        Stepper(run, bars)
+
+
+def test_a_parameter_without_a_control_is_refused():
+    with pytest.raises(ValueError, match="seed must be"):
+        Stepper(count, bars, n=[2], seed=0.5)
