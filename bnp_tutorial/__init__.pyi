@@ -7,6 +7,7 @@ from .inference.enumeration import all_partitions as all_partitions
 from .inference.enumeration import exact_posterior as exact_posterior
 from .inference.labels import variation_of_information as variation_of_information
 from .mixture.dp_mixture import DPMixture as DPMixture
+from .mixture.vb_mixture import VBGaussianMixture as VBGaussianMixture
 from .processes.dirichlet import dirichlet_log_density as dirichlet_log_density
 from .processes.dirichlet import sample_dirichlet as sample_dirichlet
 from .processes.dirichlet import sample_log_dirichlet as sample_log_dirichlet

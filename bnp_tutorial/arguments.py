@@ -1,6 +1,7 @@
 """Turn arguments into what the algorithms expect, or say what is wrong with them."""
 
 import numbers
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +37,12 @@ def as_number(name: str, value: object, above: float = -np.inf, below: float = n
         bounds = [f" > {above:g}"] * (above > -np.inf) + [f" < {below:g}"] * (below < np.inf)
         raise ValueError(f"{name} must be a finite number{' and'.join(bounds)}, got {value!r}")
     return number
+
+
+def as_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {list(choices)}, got {value!r}")
+    return value
 
 
 def as_array(name: str, value: ArrayLike, *, positive: bool = False) -> np.ndarray:

@@ -48,6 +48,11 @@ def compiled(function: Function) -> Function:
     return register_jitable(**_INNER_LOOP)(function)
 
 
+def vectorised(function: Function) -> Function:
+    """`compiled`, and free to reorder its arithmetic so that sums use vector instructions."""
+    return register_jitable(fastmath={"reassoc", "contract"}, **_INNER_LOOP)(function)
+
+
 def compiled_methods(cls: Class) -> Class:
     """Let kernels call the methods of a NamedTuple class. A reader's methods may create arrays."""
     options = _INNER_LOOP

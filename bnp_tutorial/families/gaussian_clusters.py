@@ -103,19 +103,22 @@ class GaussianClusters(NamedTuple):
     def sample_parameters(self, ids: np.ndarray, rng: np.random.Generator) -> Parameters:
         """Means (m, D), and roots R (m, D, D) of the precision matrices: R'R = Sigma^-1."""
         n, D = self.size[ids, None], self.mu.shape[1]
-        # Bartlett's decomposition of the Wishart distribution.
-        bartlett = np.triu(rng.standard_normal((len(ids), D, D)), k=1)
-        chi_squared = rng.chisquare(self.nu0 + n - np.arange(D))
-        bartlett[:, range(D), range(D)] = np.sqrt(np.maximum(chi_squared, 1e-100))
-        roots = bartlett @ self.whitener[ids]
+        roots = bartlett(self.nu0 + self.size[ids], D, rng) @ self.whitener[ids]
         return self.mu[ids] + coloured_noise(roots, rng) / np.sqrt(self.kappa0 + n), roots
 
 
-def log_heights(kappa0: float, nu0: float, D: int, max_size: int) -> np.ndarray:
-    """The part of the predictive's log normaliser that depends on a cluster's size alone."""
-    kappa, nu = kappa0 + np.arange(max_size + 1), nu0 + np.arange(max_size + 1)
+def log_heights(kappa: np.ndarray, nu: np.ndarray, D: int) -> np.ndarray:
+    """The predictive's log normaliser, but for its term in |psi|."""
     log_gammas = gammaln((nu + 1) / 2) - gammaln((nu + 1 - D) / 2)
     return log_gammas + D / 2 * np.log(kappa / (np.pi * (kappa + 1)))
+
+
+def bartlett(nu: np.ndarray, D: int, rng: np.random.Generator) -> np.ndarray:
+    """Bartlett's decomposition: for each nu, an R such that R'R is Wishart(nu, I)."""
+    roots = np.triu(rng.standard_normal((len(nu), D, D)), k=1)
+    chi_squared = rng.chisquare(nu[:, None] - np.arange(D))
+    roots[:, range(D), range(D)] = np.sqrt(np.maximum(chi_squared, 1e-100))
+    return roots
 
 
 def coloured_noise(roots: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 from bnp_tutorial.arguments import as_array, as_number
 from bnp_tutorial.families.family import Family, Parameters, per_column
 from bnp_tutorial.families.gaussian_clusters import GaussianClusters, coloured_noise, log_heights
-from bnp_tutorial.families.scale import centre_and_scale
+from bnp_tutorial.families.scale import column_scale
 
 # By default a cluster is expected to have this share of each column's variance.
 _CLUSTER_SHARE = 0.25
@@ -67,7 +67,7 @@ class NormalInverseWishart(Family):
         kappa0 = _CLUSTER_SHARE / 2 if self.kappa0 is None else self.kappa0
         nu0 = D + 2 if self.nu0 is None else self.nu0
         if mu0 is None or psi0 is None:
-            centre, scale = centre_and_scale(X)
+            centre, scale, _ = column_scale(X)
             mu0 = centre if mu0 is None else mu0
             psi0 = max(nu0 - D - 1, 1) * _CLUSTER_SHARE * scale**2 if psi0 is None else psi0
         if np.ndim(psi0) < 2:
@@ -86,12 +86,12 @@ class NormalInverseWishart(Family):
         return NormalInverseWishart(mu, kappa, self.nu0 + n, psi)
 
     def empty_clusters(self, capacity: int, max_size: int) -> GaussianClusters:
-        rows, D = capacity + 1, self.n_features
+        rows, D, sizes = capacity + 1, self.n_features, np.arange(max_size + 1)
         cholesky = np.linalg.cholesky(self.psi0)
         return GaussianClusters(
             self.kappa0,
             self.nu0,
-            log_height=log_heights(self.kappa0, self.nu0, D, max_size),
+            log_height=log_heights(self.kappa0 + sizes, self.nu0 + sizes, D),
             size=np.zeros(rows, dtype=np.int64),
             mu=np.full((rows, D), self.mu0),
             whitener=np.full((rows, D, D), solve_triangular(cholesky, np.eye(D), lower=True)),

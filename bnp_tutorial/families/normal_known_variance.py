@@ -9,7 +9,7 @@ import numpy as np
 from bnp_tutorial.arguments import as_array
 from bnp_tutorial.compiled import compiled_methods
 from bnp_tutorial.families.family import Family, Parameters, per_column
-from bnp_tutorial.families.scale import centre_and_scale
+from bnp_tutorial.families.scale import column_scale
 
 _LARGEST_SAFE_TERM = 1e8  # subtracting more from a log marginal would cost it half its digits
 
@@ -45,7 +45,7 @@ class NormalKnownVariance(Family):
     def for_data(self, X: np.ndarray) -> "NormalKnownVariance":
         D, mean, spread = X.shape[1], self.prior_mean, self.prior_sd
         if mean is None or spread is None:
-            centre, scale = centre_and_scale(X)
+            centre, scale, _ = column_scale(X)
             mean, spread = centre if mean is None else mean, scale if spread is None else spread
         return NormalKnownVariance(
             per_column("sd", self.sd, D),

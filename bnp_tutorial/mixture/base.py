@@ -16,12 +16,12 @@ class MixtureEstimator(ClusterMixin, BaseEstimator, ABC):
     random_state: RandomState
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """For a new row that joins a cluster of `labels_`, which one. Shape (m, K)."""
+        """How probably each row belongs to each cluster, numbered as in `labels_`. Shape (m, K)."""
         return self._probabilities(self._new_table(X))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable cluster of each row, numbered as in `labels_`. Shape (m,)."""
-        return self.predict_proba(X).argmax(axis=1)
+        return self._most_probable(self._new_table(X))
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """The log posterior predictive density of each row, shape (m,). It integrates to 1."""
@@ -39,7 +39,10 @@ class MixtureEstimator(ClusterMixin, BaseEstimator, ABC):
         batch_shape(as_count("n_samples", n_samples), self.n_features_in_)
         rng = as_generator(self.random_state if random_state is None else random_state)
         points = self._sample(n_samples, rng)
-        return points, self._probabilities(points).argmax(axis=1)
+        return points, self._most_probable(points)
+
+    def _most_probable(self, points: np.ndarray) -> np.ndarray:
+        return self._probabilities(points).argmax(axis=1)
 
     @abstractmethod
     def _probabilities(self, points: np.ndarray) -> np.ndarray: ...
@@ -68,8 +71,8 @@ class MixtureEstimator(ClusterMixin, BaseEstimator, ABC):
 
 def describe_clusters(X: np.ndarray, names: list[str], labels: np.ndarray) -> pd.DataFrame:
     """Each cluster's size, and its members' mean and standard deviation in each column."""
-    groups = pd.DataFrame(X, columns=names).groupby(pd.Index(labels, name="cluster"))
-    table = groups.agg(["mean", "std"])
-    table.columns = [f"{name} {statistic}" for name, statistic in table.columns]
-    table.insert(0, "size", groups.size())
-    return table
+    groups = pd.DataFrame(X).groupby(pd.Index(labels, name="cluster"))
+    values = np.stack([groups.mean(), groups.std()], axis=2).reshape(groups.ngroups, -1)
+    columns = [f"{name} {statistic}" for name in names for statistic in ("mean", "std")]
+    sizes = groups.size().rename("size")
+    return pd.concat([sizes, pd.DataFrame(values, sizes.index, columns)], axis=1)

@@ -1,0 +1,18 @@
+"""One uphill step in one number: the optimiser's counterpart of a slice-sampling step."""
+
+from collections.abc import Callable
+
+_PROBE = 1e-3
+_LONGEST_STEP = 1.0
+
+
+def climb(height: Callable[[float], float], x: float) -> float:
+    """A point no lower than x: Newton's step, shortened until it helps."""
+    below, here, above = height(x - _PROBE), height(x), height(x + _PROBE)
+    slope, bend = (above - below) / (2 * _PROBE), (2 * here - above - below) / _PROBE**2
+    step = slope / max(bend, abs(slope) / _LONGEST_STEP, 1e-300)
+    while abs(step) > 1e-7:
+        if height(x + step) > here:
+            return x + step
+        step /= 2
+    return x

@@ -1,0 +1,147 @@
+"""Normal-Wishart distributions for K Gaussian clusters at once.
+
+The D columns form G independent groups of B columns. Full covariance is one group of D, and
+diagonal covariance is D groups of one, so a single set of formulas serves both.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from bnp_tutorial.compiled import kernel
+from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
+
+# Beside a point 1e9 away, rounding error alone can leave a sum of squares indefinite.
+ROUNDING = 1e-13
+
+
+class Statistics(NamedTuple):
+    """All that the parameters' posterior needs to know of the data."""
+
+    counts: np.ndarray  # (K,): N_k
+    means: np.ndarray  # (K, G, B): x-bar_k
+    scatters: np.ndarray  # (K, G, B, B): sums of squares about x-bar_k
+
+    def take(self, components: np.ndarray | list[int]) -> "Statistics":
+        return Statistics(*(array[components] for array in self))
+
+    def pooled(self, other: "Statistics") -> "Statistics":
+        counts = self.counts + other.counts
+        share, gap = other.counts / np.maximum(counts, 1e-300), other.means - self.means
+        between = (self.counts * share)[:, None, None, None] * outer(gap)
+        means = self.means + share[:, None, None] * gap
+        return Statistics(counts, means, self.scatters + other.scatters + between)
+
+
+@dataclass(frozen=True, eq=False)
+class NormalWishart:
+    """Lambda ~ Wishart(nu, psi^-1) and mu ~ N(mean, (kappa Lambda)^-1). A prior has K = 1."""
+
+    mean: np.ndarray  # (K, G, B)
+    kappa: np.ndarray  # (K,)
+    nu: np.ndarray  # (K,)
+    psi: np.ndarray  # (K, G, B, B)
+
+    def updated(self, statistics: Statistics) -> "NormalWishart":
+        """The M-step for the clusters' parameters."""
+        N, x_bar, S = statistics
+        kappa, shift = self.kappa + N, x_bar - self.mean
+        mean = self.mean + (N / kappa)[:, None, None] * shift
+        psi = self.psi + S + (self.kappa * N / kappa)[:, None, None, None] * outer(shift)
+        return NormalWishart(mean, kappa, self.nu + N, psi)
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        """Lower triangular L with LL' = psi, shape (K, G, B, B)."""
+        return cholesky(self.psi)
+
+    @cached_property
+    def whitener(self) -> np.ndarray:
+        """Lower triangular W with W'W = psi^-1."""
+        return invert_triangles(self.root)
+
+    @cached_property
+    def log_det(self) -> np.ndarray:
+        """log |psi|, shape (K,)."""
+        return 2 * np.log(self.root.diagonal(axis1=2, axis2=3)).sum(axis=(1, 2))
+
+    def whitened(self, X: np.ndarray) -> np.ndarray:
+        """W (x - mean) under the first cluster, for rows (m, D). Shape (G, m, B)."""
+        offsets = X.reshape(len(X), *self.mean.shape[1:]) - self.mean[0]
+        return offsets.swapaxes(0, 1) @ self.whitener[0].swapaxes(1, 2)
+
+    def precision_roots(self) -> np.ndarray:
+        """R with R'R = E[Lambda] = nu psi^-1."""
+        return np.sqrt(self.nu)[:, None, None, None] * self.whitener
+
+    def expected_log_det(self) -> np.ndarray:
+        """E[log |Lambda|], shape (K,)."""
+        _, G, B = self.mean.shape
+        digammas = digamma((self.nu[:, None] - np.arange(B)) / 2).sum(axis=1)
+        return G * (digammas + B * np.log(2)) - self.log_det
+
+    def log_normaliser(self) -> np.ndarray:
+        """log Z, but for a constant that is the same for prior and posterior. Shape (K,)."""
+        _, G, B = self.mean.shape
+        log_gammas = gammaln((self.nu[:, None] - np.arange(B)) / 2).sum(axis=1)
+        per_group = log_gammas + B / 2 * (self.nu * np.log(2) - np.log(self.kappa))
+        return G * per_group - self.nu / 2 * self.log_det
+
+    def log_marginals(self, posterior: "NormalWishart", counts: np.ndarray) -> np.ndarray:
+        """Each cluster's log marginal likelihood under this prior, shape (K,)."""
+        log_ratio = posterior.log_normaliser() - self.log_normaliser()
+        return log_ratio - counts * self.mean[0].size / 2 * np.log(2 * np.pi)
+
+    def expected_covariance(self) -> np.ndarray:
+        """E[Lambda^-1], shape (K, G, B, B). It is infinite unless nu > B + 1."""
+        excess = (self.nu - self.psi.shape[-1] - 1)[:, None, None, None]
+        return np.divide(self.psi, excess, out=np.full(self.psi.shape, np.inf), where=excess > 0)
+
+    def take(self, components: np.ndarray) -> "NormalWishart":
+        k = components
+        return NormalWishart(self.mean[k], self.kappa[k], self.nu[k], self.psi[k])
+
+    def family(self, k: int = 0) -> NormalInverseWishart:
+        """Cluster k as a family: the inverse of `in_groups`."""
+        _, G, B = self.mean.shape
+        psi = self.psi[k, 0] if G == 1 else self.psi[k].ravel()
+        return NormalInverseWishart(
+            self.mean[k].ravel(), self.kappa[k], self.nu[k] + G * B - B, psi
+        )
+
+
+def in_groups(family: NormalInverseWishart, B: int) -> NormalWishart:
+    """A complete family, in groups of B columns that keep their marginal distributions."""
+    D = family.n_features
+    psi = family.psi0 if B == D else family.psi0.diagonal()
+    kappa, nu = np.array([family.kappa0]), np.array([family.nu0 - (D - B)])
+    return NormalWishart(family.mu0.reshape(1, -1, B), kappa, nu, psi.reshape(1, -1, B, B))
+
+
+def outer(vectors: np.ndarray) -> np.ndarray:
+    return vectors[..., :, None] * vectors[..., None, :]
+
+
+def cholesky(matrices: np.ndarray) -> np.ndarray:
+    return np.linalg.cholesky(matrices * (1 + ROUNDING * np.eye(matrices.shape[-1])))
+
+
+def invert_triangles(lower: np.ndarray) -> np.ndarray:
+    return _invert_triangles(lower.reshape(-1, *lower.shape[-2:])).reshape(lower.shape)
+
+
+@kernel
+def _invert_triangles(lower: np.ndarray) -> np.ndarray:
+    """Forward substitution. NumPy's general inverse is several times slower on small matrices."""
+    inverse = np.zeros_like(lower)
+    for k in range(len(lower)):
+        for row in range(lower.shape[1]):
+            inverse[k, row, row] = 1 / lower[k, row, row]
+            for above in range(row):
+                factor = lower[k, row, above] * inverse[k, row, row]
+                for d in range(above + 1):
+                    inverse[k, row, d] -= factor * inverse[k, above, d]
+    return inverse
