@@ -2,7 +2,6 @@ format: jb-book
 root: book/index
 parts:
   - caption: The Dirichlet process
-    numbered: 1
     chapters:
       - file: book/01_why_not_choose_k
       - file: book/02_dirichlet_distribution
@@ -10,6 +9,10 @@ parts:
       - file: book/04_three_constructions
       - file: book/05_properties_and_conjugacy
       - file: book/06_dp_mixtures
+  - caption: Variational inference
+    chapters:
+      - file: book/08_variational_gaussian_mixture
+      - file: book/09_variational_inference_in_motion
   - caption: Reference
     chapters:
       - file: book/reference/notation

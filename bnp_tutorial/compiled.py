@@ -1,8 +1,8 @@
 """How this package uses Numba.
 
 `kernel` marks a function that Python calls and whose machine code is kept on disk. `compiled`
-marks a function that kernels call. `compiled_methods` lets kernels call the methods of a
-NamedTuple, which is how priors and clusters get in: jitclasses and function arguments would
+and `vectorised` mark functions that kernels call. `compiled_methods` lets kernels call the methods
+of a NamedTuple, which is how priors and clusters get in: jitclasses and function arguments would
 defeat the disk cache. With NUMBA_DISABLE_JIT=1 all of it runs as plain Python.
 """
 
@@ -18,14 +18,14 @@ import numba
 from numba.core import types
 from numba.core.caching import FunctionCache
 from numba.core.typing import templates
-from numba.extending import infer_getattr, is_jitted, overload, register_jitable
+from numba.extending import infer_getattr, overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Division by zero gives inf, as in NumPy, which spares a test before every division.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
-_INNER_LOOP = _OPTIONS | {"forceinline": True, "_nrt": False}
+_INNER_LOOP: Any = _OPTIONS | {"forceinline": True, "_nrt": False}
 _PACKAGE = Path(__file__).parent
 _NEVER_COMPILED = {"datasets", "plots", "teaching"}
 _outside_classes = itertools.count(1)
@@ -33,8 +33,8 @@ _outside_classes = itertools.count(1)
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call, and keep the result on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    if is_jitted(dispatcher):
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)
 
@@ -100,7 +100,7 @@ class _PackageCache(FunctionCache):
 
     def save_overload(self, signature: Any, result: Any) -> None:
         # An entry that names a reader's class breaks each later process that cannot import it.
-        tuples = [kind for kind in signature if isinstance(kind, types.BaseNamedTuple)]
+        tuples: list[Any] = [kind for kind in signature if isinstance(kind, types.BaseNamedTuple)]
         if all(_is_ours(kind.instance_class) for kind in tuples):
             super().save_overload(signature, result)
 

@@ -13,7 +13,7 @@ def as_table(X: ArrayLike) -> np.ndarray:
     if isinstance(X, pd.DataFrame):
         _refuse_times(X)
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     try:
         table = check_array(X, dtype=np.float64, order="C", copy=True, ensure_all_finite=False)
     except ValueError as error:

@@ -60,7 +60,7 @@ class Family(ABC):
 
     @abstractmethod
     def for_data(self, X: np.ndarray) -> Self:
-        """This prior with nothing left at None and a value for each column of X."""
+        """This prior with a value for each column of X, which it checks."""
 
     @abstractmethod
     def updated(self, X: np.ndarray) -> Self:
@@ -77,6 +77,11 @@ class Family(ABC):
     @abstractmethod
     def log_likelihood(self, X: np.ndarray, parameters: Parameters) -> np.ndarray:
         """log p(x | parameters), shape (size, n)."""
+
+    @property
+    def unset(self) -> list[str]:
+        """The names of the parameters that are None."""
+        return [field.name for field in fields(self) if getattr(self, field.name) is None]
 
     def posterior(self, X: ArrayLike) -> Self:
         """The same family, updated by the points X of one cluster."""
@@ -104,12 +109,15 @@ class Family(ABC):
         return prior.sample_points(prior.empty_clusters(1, 0).sample_parameters(ids, rng), rng)
 
     def _with_points(self, X: ArrayLike) -> tuple[Self, np.ndarray]:
-        if unset := [field.name for field in fields(self) if getattr(self, field.name) is None]:
-            raise ValueError(f"give {', '.join(unset)}: only a model fills in None from its data")
+        self._require_complete()
         if np.ndim(X) < 2:
             X = np.reshape(X, (-1, 1) if self.n_features == 1 else (1, -1))
         points = as_table(X)
         return self.for_data(points), points
+
+    def _require_complete(self) -> None:
+        if unset := ", ".join(self.unset):
+            raise ValueError(f"give {unset}: only a fitted model fills in None from its data")
 
     def _set(self, **values: Any) -> None:
         """Store checked parameters in a frozen dataclass."""

@@ -9,17 +9,13 @@ from scipy.linalg import solve_triangular
 from bnp_tutorial.arguments import as_array, as_number
 from bnp_tutorial.families.family import Family, Parameters, per_column
 from bnp_tutorial.families.gaussian_clusters import GaussianClusters, coloured_noise, log_heights
-from bnp_tutorial.families.scale import column_scale
-
-# By default a cluster is expected to have this share of each column's variance.
-_CLUSTER_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class NormalInverseWishart(Family):
     """Sigma ~ InverseWishart(nu0, psi0), mu ~ N(mu0, Sigma / kappa0), x ~ N(mu, Sigma).
 
-    A model derives each parameter left at None from the scale of its data.
+    A model learns each parameter left at None from its data.
 
     Parameters
     ----------
@@ -62,19 +58,13 @@ class NormalInverseWishart(Family):
         return max(len(np.atleast_1d(self.mu0)), len(np.atleast_1d(self.psi0)))
 
     def for_data(self, X: np.ndarray) -> "NormalInverseWishart":
-        D = X.shape[1]
-        mu0, psi0 = self.mu0, self.psi0
-        kappa0 = _CLUSTER_SHARE / 2 if self.kappa0 is None else self.kappa0
-        nu0 = D + 2 if self.nu0 is None else self.nu0
-        if mu0 is None or psi0 is None:
-            centre, scale, _ = column_scale(X)
-            mu0 = centre if mu0 is None else mu0
-            psi0 = max(nu0 - D - 1, 1) * _CLUSTER_SHARE * scale**2 if psi0 is None else psi0
+        self._require_complete()
+        D, psi0 = X.shape[1], self.psi0
         if np.ndim(psi0) < 2:
             psi0 = np.diag(per_column("psi0", psi0, D))
         if len(psi0) != D:
             raise ValueError(f"psi0 has shape {psi0.shape}, but the data have {D} column(s)")
-        return NormalInverseWishart(per_column("mu0", mu0, D), kappa0, nu0, psi0)
+        return NormalInverseWishart(per_column("mu0", self.mu0, D), self.kappa0, self.nu0, psi0)
 
     def updated(self, X: np.ndarray) -> "NormalInverseWishart":
         n, mean = len(X), X.mean(axis=0)

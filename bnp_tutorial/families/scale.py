@@ -32,7 +32,7 @@ def hidden_variance(X: np.ndarray, scale: Scale) -> np.ndarray:
     """
     Z = (X[:: max(len(X) // _ROWS_FOR_RANK, 1)] - scale.centre) / scale.spread
     Z = np.unique(Z[(np.abs(Z) < 100).all(axis=1)], axis=0)
-    redundant = scale.step == 0
+    redundant = (X[0] == X).all(axis=0)
     if len(Z) > 2 * X.shape[1]:  # fewer rows lie in a plane whatever the columns are
         triangle, order = linalg.qr(Z - Z.mean(axis=0), mode="r", pivoting=True)
         redundant[order] |= np.abs(triangle.diagonal()) < 1e-6 * np.sqrt(len(Z))

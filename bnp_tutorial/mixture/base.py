@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bnp_tutorial.arguments import RandomState, as_count, as_generator, batch_shape
-from bnp_tutorial.tables import as_table
+from bnp_tutorial.tables import as_table, column_names
 
 
 class MixtureEstimator(ClusterMixin, BaseEstimator, ABC):
@@ -69,10 +69,10 @@ class MixtureEstimator(ClusterMixin, BaseEstimator, ABC):
         return table
 
 
-def describe_clusters(X: np.ndarray, names: list[str], labels: np.ndarray) -> pd.DataFrame:
+def describe_clusters(X: ArrayLike, labels: np.ndarray) -> pd.DataFrame:
     """Each cluster's size, and its members' mean and standard deviation in each column."""
-    groups = pd.DataFrame(X).groupby(pd.Index(labels, name="cluster"))
+    groups = pd.DataFrame(as_table(X)).groupby(pd.Index(labels, name="cluster"))
     values = np.stack([groups.mean(), groups.std()], axis=2).reshape(groups.ngroups, -1)
-    columns = [f"{name} {statistic}" for name in names for statistic in ("mean", "std")]
+    columns = [f"{name} {statistic}" for name in column_names(X) for statistic in ("mean", "std")]
     sizes = groups.size().rename("size")
     return pd.concat([sizes, pd.DataFrame(values, sizes.index, columns)], axis=1)

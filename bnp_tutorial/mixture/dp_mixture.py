@@ -18,10 +18,10 @@ from bnp_tutorial.inference.partition import arrange, empty_partition
 from bnp_tutorial.inference.summary import Summary
 from bnp_tutorial.inference.summary_partition import summary_partition
 from bnp_tutorial.mixture.base import MixtureEstimator, describe_clusters
+from bnp_tutorial.mixture.learned_base import with_learned_base
 from bnp_tutorial.mixture.predictive import DensityBand, Predictive
 from bnp_tutorial.mixture.sampler import GibbsState, MixtureChain, Model, Reassignment
 from bnp_tutorial.processes.restaurant import as_restaurant
-from bnp_tutorial.tables import column_names
 
 MAX_BAND_POINTS = 100_000
 
@@ -36,7 +36,8 @@ class DPMixture(MixtureEstimator):
     discount : float
         0 is the Dirichlet process; a value below 1 gives a Pitman-Yor process.
     base : Family, optional
-        What a cluster looks like. None is `NormalInverseWishart()`, scaled to the data.
+        What a cluster looks like. None is `NormalInverseWishart()`. Whatever is None in that
+        family is learned by a `VBGaussianMixture` first, and then held fixed.
     n_sweeps, n_warmup : int
         Sweeps that each chain keeps, and sweeps that it discards first.
     n_chains : int
@@ -77,7 +78,7 @@ class DPMixture(MixtureEstimator):
         *,
         discount: float = 0.0,
         base: Family | None = None,
-        n_sweeps: int = 1000,
+        n_sweeps: int = 2000,
         n_warmup: int = 250,
         n_chains: int = 4,
         split_merge: bool = True,
@@ -107,7 +108,7 @@ class DPMixture(MixtureEstimator):
         used = chains.spread_out(draws.size // n, np.clip(400_000 // n, 100, 4000))
 
         self._remember_columns(X)
-        self._columns = column_names(X)
+        self._clusters = describe_clusters(X, labels)
         self._predictive = Predictive(
             model.X,
             model.base,
@@ -160,7 +161,7 @@ class DPMixture(MixtureEstimator):
             + ", ".join(f"{k} ({shares[k]:.0%})" for k in likely if shares[k] >= 0.005),
             chains.describe_agreement(self.rhat_),
         ]
-        return Summary(notes, describe_clusters(self._predictive.X, self._columns, self.labels_))
+        return Summary(notes, self._clusters.copy())
 
     def _probabilities(self, points: np.ndarray) -> np.ndarray:
         K, n = self.n_clusters_, len(self.labels_)
@@ -185,10 +186,10 @@ class DPMixture(MixtureEstimator):
             raise ValueError(f"split_merge must be True or False, got {self.split_merge!r}")
         table = self._training_table(X)
         init = None if self.init is None else as_labels("init", self.init, len(table))
-        model = Model(
-            table, base.for_data(table), prior, self.alpha is None, bool(self.split_merge)
-        )
-        return model, init, schedule, as_generator(self.random_state)
+        rng = as_generator(self.random_state)
+        table, base = with_learned_base(table, base, rng)
+        model = Model(table, base, prior, self.alpha is None, bool(self.split_merge))
+        return model, init, schedule, rng
 
     def _first_chain(self, X: ArrayLike) -> tuple[MixtureChain, chains.Schedule]:
         model, init, schedule, rng = self._prepare(X)

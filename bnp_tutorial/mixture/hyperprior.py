@@ -1,4 +1,4 @@
-"""The prior on the base measure's own parameters, shared by the sampler and the variational fit.
+"""The prior on the base measure's own parameters, and the steps that learn them.
 
 With c and s for a column's centre and spread, and B for the columns that share a covariance:
 
@@ -7,23 +7,20 @@ With c and s for a column's centre and spread, and B for the columns that share 
     psi0 / nu0 ~ Wishart(B + 1, mean diag(s^2) / 4)   a typical cluster's covariance
     nu0 - B - 1 ~ Exponential(mean B + 2)             how much alike their covariances are
 
-Given the clusters' parameters, each has a conditional distribution. The sampler draws from it.
-The variational fit moves to its mode, taken on the log scale so that units do not matter.
-A typical covariance has too many entries to be fitted free of charge, so it also pays `log_width`.
+Each moves in turn to its mode given the clusters' factors. Modes are taken on the log scale, so
+that units do not matter. Where the rows are fewer than a Gaussian has parameters, psi0 is diagonal
+and each entry has the prior for B = 1.
 """
 
 import math
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 
-from bnp_tutorial.families.gaussian_clusters import bartlett
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
 from bnp_tutorial.families.scale import Scale
 from bnp_tutorial.inference.climbing import climb
-from bnp_tutorial.inference.slice_sampling import slice_step
 from bnp_tutorial.mixture.normal_wishart import NormalWishart, cholesky, in_groups, invert_triangles
 
 VARIANCE_SHARE = 0.25
@@ -31,12 +28,12 @@ KAPPA_MEAN = 1.0
 
 
 class ClusterParameters(NamedTuple):
-    """The means and precisions of K clusters: either one draw, or their expectations."""
+    """Expectations of the means and precisions of K clusters."""
 
     means: np.ndarray  # (K, G, B)
-    roots: np.ndarray  # (K, G, B, B): R'R = Lambda
-    log_det: float  # the sum of log |Lambda|
-    mean_uncertainty: float  # the sum of E[(mu - E mu)' Lambda (mu - E mu)]; 0 for a draw
+    roots: np.ndarray  # (K, G, B, B): R'R = E[Lambda]
+    log_det: float  # the sum of E[log |Lambda|]
+    mean_uncertainty: float  # the sum of E[(mu - E mu)' Lambda (mu - E mu)]
     n_empty: int  # components that are left out here because they hold no rows
 
 
@@ -46,10 +43,6 @@ class Hyperprior:
     scale: Scale
     B: int
     diagonal: bool  # whether a learned psi0 is diagonal, as it is where rows are too few for more
-
-    @property
-    def learns(self) -> bool:
-        return any(value is None for value in vars(self.given).values())
 
     def start(self) -> NormalWishart:
         centre, spread, _ = self.scale
@@ -97,23 +90,21 @@ class Hyperprior:
 
         return G * (log_normaliser(B + 1 + K * nu) - log_normaliser(B + 1))
 
-    def updated(
-        self, base: NormalWishart, clusters: ClusterParameters, rng: np.random.Generator | None
-    ) -> NormalWishart:
-        """Update each learned parameter in turn: by a draw, or to its mode if `rng` is None."""
+    def updated(self, base: NormalWishart, clusters: ClusterParameters) -> NormalWishart:
+        """One step in each learned parameter."""
         mean, kappa, nu, psi = base.mean, base.kappa[0], base.nu[0], base.psi
         precision = (clusters.roots.swapaxes(2, 3) @ clusters.roots).sum(axis=0)  # sum of Lambda
         if self.given.mu0 is None:
-            mean = self._next_mean(kappa, precision, clusters, rng)
+            mean = self._next_mean(kappa, precision, clusters)
         if self.given.kappa0 is None:
             offsets = clusters.roots @ (clusters.means - mean)[..., None]
             shape = 1 + clusters.means.size / 2
             rate = 1 / KAPPA_MEAN + (np.sum(offsets**2) + clusters.mean_uncertainty) / 2
-            kappa = (shape if rng is None else rng.gamma(shape)) / rate
+            kappa = shape / rate
         if self.given.psi0 is None:
-            psi = nu * self._next_covariance(nu, precision, len(clusters.means), rng)
+            psi = nu * self._next_covariance(nu, precision, len(clusters.means))
         if self.given.nu0 is None:
-            nu, psi = self._next_strength(nu, psi, precision, clusters, rng)
+            nu, psi = self._next_strength(nu, psi, precision, clusters)
         return NormalWishart(mean, np.array([kappa]), np.array([nu]), psi)
 
     def extrapolated(self, old: NormalWishart, new: NormalWishart, stride: float) -> NormalWishart:
@@ -128,38 +119,29 @@ class Hyperprior:
             psi = nu * root @ root.swapaxes(2, 3)
         return NormalWishart(new.mean, new.kappa, nu, psi)
 
-    def _next_covariance(
-        self, nu: float, precision: np.ndarray, K: int, rng: np.random.Generator | None
-    ) -> np.ndarray:
+    def _next_covariance(self, nu: float, precision: np.ndarray, K: int) -> np.ndarray:
         """psi0 / nu0 is Wishart."""
         if self.diagonal:
             precision = precision.diagonal(axis1=1, axis2=2).reshape(-1, 1, 1)
         G, B, _ = precision.shape
         prior_rate = (B + 1) / (VARIANCE_SHARE * self.scale.spread.reshape(G, B, 1) ** 2)
         root = invert_triangles(cholesky(prior_rate * np.eye(B) + nu * precision))
-        freedom = B + 1 + K * nu
-        root = (
-            np.sqrt(freedom) * root if rng is None else bartlett(np.full(G, freedom), B, rng) @ root
-        )
-        covariance = root.swapaxes(1, 2) @ root
-        return (
-            covariance.reshape(-1, self.B, 1) * np.eye(self.B) if self.diagonal else covariance
-        )[None]
+        covariance = (B + 1 + K * nu) * root.swapaxes(1, 2) @ root
+        if self.diagonal:
+            covariance = covariance.reshape(-1, self.B, 1) * np.eye(self.B)
+        return covariance[None]
 
     def _next_mean(
         self,
         kappa: float,
         precision: np.ndarray,
         clusters: ClusterParameters,
-        rng: np.random.Generator | None,
     ) -> np.ndarray:
         """mu0 is normal. It is solved for in units of the columns' spread."""
         centre, spread = (array.reshape(-1, self.B, 1) for array in self.scale[:2])
         offsets = clusters.roots @ (clusters.means[..., None] - centre)
         pull = kappa * spread * (clusters.roots.swapaxes(2, 3) @ offsets).sum(axis=0)
         total = np.eye(self.B) + kappa * spread * precision * spread.swapaxes(1, 2)
-        if rng is not None:
-            pull += cholesky(total) @ rng.standard_normal(pull.shape)
         return (centre + spread * np.linalg.solve(total, pull))[None, ..., 0]
 
     def _next_strength(
@@ -168,7 +150,6 @@ class Hyperprior:
         psi: np.ndarray,
         precision: np.ndarray,
         clusters: ClusterParameters,
-        rng: np.random.Generator | None,
     ) -> tuple[float, np.ndarray]:
         """nu0 has no standard conditional. A learned psi0 keeps in proportion to it."""
         K, G, B = clusters.means.shape
@@ -181,19 +162,10 @@ class Hyperprior:
             growth = (new / nu) ** power
             log_gammas = K * G * sum(math.lgamma((new - d) / 2) for d in range(B))
             log_wisharts = new / 2 * (log_det + K * G * B * math.log(growth)) - growth * trace / 2
-            return log_wisharts - log_gammas + log_excess - (new - B - 1) / self._excess_mean
+            log_prior = log_exponential((new - B - 1) / self._excess_mean)
+            return log_wisharts - log_gammas + log_prior + self.log_width(new, K + clusters.n_empty)
 
-        step = math.log(nu - B - 1)
-        if rng is None:
-            step = climb(
-                lambda x: (
-                    log_density(x) + self.log_width(B + 1 + math.exp(x), K + clusters.n_empty)
-                ),
-                step,
-            )
-        else:
-            step = slice_step(SimpleNamespace(log_density=log_density), step, rng)
-        new = B + 1 + math.exp(step)
+        new = B + 1 + math.exp(climb(log_density, math.log(nu - B - 1)))
         return new, psi * (new / nu) ** power
 
     @property

@@ -28,7 +28,7 @@ from bnp_tutorial.mixture.variational.setup import (
     pose,
 )
 from bnp_tutorial.mixture.variational.state import VBState
-from bnp_tutorial.tables import as_table, column_names
+from bnp_tutorial.tables import as_table
 
 
 class _Step(NamedTuple):
@@ -134,7 +134,7 @@ class VBGaussianMixture(MixtureEstimator):
         self.base_, self.alpha_ = state.fit.base.family(), state.fit.weights.alpha
         self.elbo_, self.n_iter_, self.converged_ = state.elbo, state.iteration, converged
         self.trace_ = trace
-        self._clusters = describe_clusters(table, column_names(X), self.labels_)
+        self._clusters = describe_clusters(X, self.labels_)
         if not converged:
             warnings.warn(self._describe_convergence(), ConvergenceWarning, stacklevel=2)
         return self

@@ -1,7 +1,9 @@
 from .mixture import cluster_strips as cluster_strips
 from .mixture import coclustering_matrix as coclustering_matrix
 from .mixture import density_band as density_band
+from .mixture import ellipses as ellipses
 from .mixture import n_clusters_distribution as n_clusters_distribution
+from .mixture import soft_clusters as soft_clusters
 from .mixture import trace as trace
 from .processes import atoms as atoms
 from .processes import simplex_frame as simplex_frame

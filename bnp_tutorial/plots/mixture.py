@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -16,6 +17,28 @@ def cluster_strips(x: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> A
     jitter = np.random.default_rng(0).normal(0, 0.05, len(x))
     ax.scatter(x, labels + jitter, s=9, c=cluster_colours(labels), linewidths=0)
     ax.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return ax
+
+
+def ellipses(
+    means: ArrayLike, covariances: ArrayLike, ids: ArrayLike, ax: Axes | None = None
+) -> Axes:
+    """Gaussians in the plane, (K, 2) and (K, 2, 2), outlined at two standard deviations."""
+    ax, angles = axes_or_new(ax), np.linspace(0, 2 * np.pi, 80)
+    circle = 2 * np.array([np.cos(angles), np.sin(angles)])
+    outlines = np.asarray(means)[..., None] + np.linalg.cholesky(np.asarray(covariances)) @ circle
+    for (x, y), colour in zip(outlines, cluster_colours(ids)):
+        ax.plot(x, y, color=colour, linewidth=1.3)
+    return ax
+
+
+def soft_clusters(
+    X: ArrayLike, responsibilities: ArrayLike, ids: ArrayLike, ax: Axes | None = None
+) -> Axes:
+    """Points (n, 2), each in a blend of its clusters' colours by its responsibilities (n, K)."""
+    ax, (x, y) = axes_or_new(ax), np.asarray(X).T
+    blends = np.asarray(responsibilities) @ to_rgba_array(cluster_colours(ids))
+    ax.scatter(x, y, s=8, c=blends.clip(0, 1), linewidths=0)
     return ax
 
 

@@ -24,7 +24,8 @@ def simplex_frame(ax: Axes | None = None) -> Axes:
 def simplex_points(weights: ArrayLike, ax: Axes | None = None) -> Axes:
     """Weights of shape (m, 3) as dots on a `simplex_frame`."""
     ax = simplex_frame() if ax is None else ax
-    ax.scatter(*(np.asarray(weights) @ _CORNERS).T, s=9, color=BLUE, alpha=0.5, linewidths=0)
+    x, y = (np.asarray(weights) @ _CORNERS).T
+    ax.scatter(x, y, s=9, color=BLUE, alpha=0.5, linewidths=0)
     return ax
 
 

@@ -31,7 +31,7 @@ class UpdatedBase:
         rng, n = as_generator(random_state), len(self.observations)
         values = self.observations[rng.integers(n, size=size)]
         fresh = rng.random(size) < self.alpha / (self.alpha + n)
-        values[fresh] = draw_values(self.prior, np.count_nonzero(fresh), rng)
+        values[fresh] = draw_values(self.prior, int(fresh.sum()), rng)
         return values
 
 

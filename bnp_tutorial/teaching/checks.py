@@ -42,18 +42,24 @@ def check(label: str, formula: Any, **route: Any) -> None:
         is so many standard errors that a right formula fails once in 100,000 checks.
     `markov_chain`
         The same for correlated draws. The standard error comes from the means of 50 batches.
+    `below`
+        For a bound: a number that the formula must be less than.
 
     Examples
     --------
     >>> check("eq-dice", 3.5, enumeration=np.mean([1, 2, 3, 4, 5, 6]))
     ✓ eq-dice: formula 3.5, enumeration 3.5
     """
-    known = ["sympy", *_NUMERICAL_ROUTES, "monte_carlo", "markov_chain"]
+    known = ["sympy", *_NUMERICAL_ROUTES, "monte_carlo", "markov_chain", "below"]
     if len(route) != 1 or not route.keys() <= set(known):
         raise TypeError(f"check needs exactly one of the keywords {known}, got {list(route)}")
     [(name, value)] = route.items()
     if name == "sympy":
         verdict = _by_algebra(formula, value)
+    elif name == "below":
+        verdict = _Verdict(
+            float(formula) < float(value), f"formula {formula:.6g}, below {value:.6g}"
+        )
     elif name in _NUMERICAL_ROUTES:
         verdict = _by_number(np.asarray(formula, dtype=float), value, *_NUMERICAL_ROUTES[name])
     else:
@@ -71,7 +77,7 @@ def _by_algebra(formula: Any, derived: Any) -> _Verdict:
     if max(len(str(side)) for side in sides) <= 30:
         return _Verdict(agrees, f"formula {sides[0]}, SymPy {sides[1]}")
     symbols = sorted(sides[0].free_symbols | sides[1].free_symbols, key=str)
-    point = {s: j + 2 if s.is_integer else 0.3 + j / 7 for j, s in enumerate(symbols)}
+    point = {s: j if s.is_integer else j / (len(symbols) + 2) for j, s in enumerate(symbols, 2)}
     shown = [sympy.N(side.subs(point), 6) for side in sides]
     outcome = "identical" if agrees else "not identical"
     return _Verdict(agrees, f"{outcome} in SymPy; at one point {shown[0]} and {shown[1]}")

@@ -16,8 +16,7 @@ from nbclient import NotebookClient
 def refresh(chapter: Path) -> None:
     notebook = read(chapter)
     where = {"metadata": {"path": chapter.parent}}
-    options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
-    NotebookClient(notebook, resources=where, **options).execute()
+    NotebookClient(notebook, resources=where, record_timing=False, coalesce_streams=True).execute()
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             if "data" in output:

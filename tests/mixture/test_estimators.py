@@ -13,19 +13,29 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bnp_tutorial import DPMixture, check
+from bnp_tutorial import DPMixture, VBGaussianMixture, check
+from bnp_tutorial.datasets import make_sheared_clusters
 from tests.mixture.problems import triangle
 
 X, TRUTH = triangle()
 EIGHT = np.array([[-5.3], [-4.1], [-0.9], [0.6], [3.7], [4.4], [7.2], [8.9]])
 
 
-@pytest.fixture(params=[DPMixture])
+@pytest.fixture(params=[DPMixture, VBGaussianMixture])
 def model(request):
     return request.param(random_state=0)
 
 
-@parametrize_with_checks([DPMixture(n_chains=1, n_warmup=30, n_sweeps=30)])
+def expected_failures(estimator):
+    reason = "its random starts differ between weighted and repeated rows; see test_vb_mixture.py"
+    is_weighted = isinstance(estimator, VBGaussianMixture)
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if is_weighted else {}
+
+
+@parametrize_with_checks(
+    [DPMixture(n_chains=1, n_warmup=30, n_sweeps=30), VBGaussianMixture()],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -57,6 +67,27 @@ def test_degenerate_tables(model, data):
     assert np.isfinite(model.fit(data).score_samples(X)).all()
     assert model.n_clusters_ == 1 or len(data) == 2
     assert "cluster" in repr(model.summary())
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [np.ones((300, 3)), X[:, 0], X @ [2, -1], np.random.default_rng(1).normal(size=(300, 5))],
+    ids=["constant", "duplicated", "collinear", "noise"],
+)
+def test_columns_that_add_nothing_change_nothing(model, extra):
+    data = np.column_stack([X, extra])
+    assert adjusted_rand_score(TRUTH, model.fit_predict(data)) == 1
+    assert np.isfinite(model.score_samples(data)).all()
+
+
+def test_rounded_values_do_not_make_clusters(model):
+    data, truth = triangle(size=500)
+    assert adjusted_rand_score(truth, model.fit_predict(data.round())) == 1
+
+
+def test_distant_clusters_in_many_dimensions(model):
+    data, truth = make_sheared_clusters(n_clusters=8, n_features=16, n=400, random_state=0)
+    assert adjusted_rand_score(truth, model.fit_predict(data)) == 1
 
 
 def test_one_gaussian_is_one_cluster(model):

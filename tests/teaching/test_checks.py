@@ -20,6 +20,7 @@ NOISE = np.random.default_rng(0).normal(1, 1, 10_000)
         ([1e-30, 2e-30], [1e-30, 2.001e-30], {"scipy": [1e-30, 2e-30]}),
         (2, 2.0001, {"quadrature": 2 + 1e-7}),
         (2, 2.01, {"optimiser": 2 + 1e-5}),
+        (1.9, 2.1, {"below": 2}),
         (1, 1.07, {"monte_carlo": NOISE}),
         (1, 1.07, {"markov_chain": np.repeat(NOISE, 100)}),
         ([0.5, 1e-6], [0.5, 0.01], {"monte_carlo": np.column_stack([NOISE > 1, NOISE > 9])}),

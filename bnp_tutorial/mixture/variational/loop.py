@@ -104,7 +104,7 @@ def _hurried(problem: Problem, old: Fit, new: Fit) -> Fit:
 
     A base that outweighs a cluster's rows mostly hears its own echo, and would only creep.
     """
-    if not problem.hyperprior.learns or 5 * new.base.nu[0] < new.statistics.counts.mean():
+    if not problem.hyperprior.given.unset or 5 * new.base.nu[0] < new.statistics.counts.mean():
         return new
     base = problem.hyperprior.extrapolated(old.base, new.base, old.stride)
     bold = m_step(problem, new.statistics, new.entropy, base, new.weights.alpha, new.ids)
@@ -142,7 +142,7 @@ def better_priors(problem: Problem, fit: Fit) -> tuple[NormalWishart, float]:
         q.precision_roots()[used],
         q.expected_log_det()[used].sum(),
         q.mean[0].size * np.sum(1 / q.kappa[used]),
-        np.count_nonzero(~used),
+        int(np.sum(~used)),
     )
 
     def height(log_alpha: float) -> float:
@@ -151,7 +151,7 @@ def better_priors(problem: Problem, fit: Fit) -> tuple[NormalWishart, float]:
 
     if problem.alpha is None:
         alpha = math.exp(climb(height, math.log(alpha)))
-    return problem.hyperprior.updated(fit.base, expected, rng=None), alpha
+    return problem.hyperprior.updated(fit.base, expected), alpha
 
 
 def with_noise(statistics: Statistics, noise: np.ndarray) -> Statistics:

@@ -125,7 +125,8 @@ def _promising_pairs(problem: Problem, fit: Fit) -> list[tuple[int, int]]:
     """Pairs (larger, smaller) that might gain by merging if it cost no entropy, best first."""
     statistics, base = with_noise(fit.statistics, problem.noise), fit.base
     N, apart = statistics.counts, base.log_marginals(fit.components, statistics.counts)
-    order, gains = np.argsort(-N, kind="stable"), {}
+    order = np.argsort(-N, kind="stable")
+    gains: dict[tuple[int, int], float] = {}
     for place, a in enumerate(order[:-1], start=1):
         b = order[place:]
         pooled = statistics.take([a]).pooled(statistics.take(b))

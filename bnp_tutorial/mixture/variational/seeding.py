@@ -10,7 +10,7 @@ from scipy.cluster.vq import kmeans2, vq
 from sklearn.cluster import kmeans_plusplus
 
 from bnp_tutorial.mixture.normal_wishart import NormalWishart, Statistics
-from bnp_tutorial.mixture.variational.loop import Fit, Problem, pursue, settled, start
+from bnp_tutorial.mixture.variational.loop import Problem, pursue, settled, start
 
 DOUBT = 10.0  # an estimated change in the bound that is smaller than this could go either way
 _SAMPLED_ROWS = 5000

@@ -70,7 +70,7 @@ def first_fit(
         given = as_labels("init", init, len(counted))[counted]
         width = given.max() + 1
     K = K or width
-    if width > K or width < K and np.ndim(given) == 2:
+    if width > K or (width < K and given is not None and given.ndim == 2):
         raise ValueError(f"init has {width} components, but n_components is {K}")
     size = K * problem.X.shape[1] * problem.hyperprior.B
     refuse_above(MAX_VALUES, size, "numbers for its covariances")
