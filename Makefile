@@ -12,7 +12,7 @@ book: $(READY)  ## run the chapters and render _build/html/index.html
 
 test: $(READY)  ## the tests, then every chapter against its stored outputs
 	$(BIN)/pytest $(PYTEST_FLAGS)
-	$(BIN)/pytest --nbval book/*.ipynb $(PYTEST_FLAGS)
+	$(BIN)/pytest --nbval book $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

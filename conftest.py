@@ -11,6 +11,8 @@ settings.load_profile("seeded")
 os.environ["SCIPY_ARRAY_API"] = "1"  # without it scikit-learn skips one of its checks
 os.environ["TQDM_DISABLE"] = "1"  # whether a progress bar appears depends on the machine's speed
 
+collect_ignore = ["book/_tools"]
+
 
 def pytest_collectstart(collector):
     # The chapters store plain text only, and all of that is compared.

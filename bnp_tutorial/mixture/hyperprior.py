@@ -9,7 +9,8 @@ With c and s for a column's centre and spread, and B for the columns that share 
 
 Each moves in turn to its mode given the clusters' factors. Modes are taken on the log scale, so
 that units do not matter. Where the rows are fewer than a Gaussian has parameters, psi0 is diagonal
-and each entry has the prior for B = 1.
+and each entry has the prior for B = 1. Then nu0 starts from 2B, not B + 1: a covariance that the
+rows cannot pin down would otherwise stretch over two distant clusters at little cost.
 """
 
 import math
@@ -47,7 +48,7 @@ class Hyperprior:
     def start(self) -> NormalWishart:
         centre, spread, _ = self.scale
         given, D = self.given, len(centre)
-        nu0 = D + 1 + self._excess_mean if given.nu0 is None else given.nu0
+        nu0 = D - self.B + self._least_nu + self._excess_mean if given.nu0 is None else given.nu0
         psi0 = (nu0 - (D - self.B)) * VARIANCE_SHARE * spread**2
         start = NormalInverseWishart(
             centre if given.mu0 is None else given.mu0,
@@ -66,7 +67,7 @@ class Hyperprior:
         if self.given.kappa0 is None:
             result += log_exponential(base.kappa[0] / KAPPA_MEAN)
         if self.given.nu0 is None:
-            result += log_exponential((base.nu[0] - self.B - 1) / self._excess_mean)
+            result += log_exponential((base.nu[0] - self._least_nu) / self._excess_mean)
         if self.given.psi0 is None:
             expected = base.nu * VARIANCE_SHARE * spread**2
             ratios = base.psi.diagonal(axis1=2, axis2=3).ravel() / expected
@@ -111,8 +112,8 @@ class Hyperprior:
         """`stride` times as far as the step from `old` to `new`, in psi0 / nu0 and in nu0."""
         nu, psi = new.nu, new.psi
         if self.given.nu0 is None:
-            before, after = old.nu - self.B - 1, new.nu - self.B - 1
-            nu = self.B + 1 + before * np.exp(np.clip(stride * np.log(after / before), -1, 1))
+            before, after = old.nu - self._least_nu, new.nu - self._least_nu
+            nu = self._least_nu + before * np.exp(np.clip(stride * np.log(after / before), -1, 1))
         if self.given.psi0 is None:
             before, after = old.root / np.sqrt(old.nu), new.root / np.sqrt(new.nu)
             root = before + stride * (after - before)
@@ -158,19 +159,23 @@ class Hyperprior:
         trace = float(np.sum(psi * precision))
 
         def log_density(log_excess: float) -> float:
-            new = B + 1 + math.exp(log_excess)
+            new = self._least_nu + math.exp(log_excess)
             growth = (new / nu) ** power
             log_gammas = K * G * sum(math.lgamma((new - d) / 2) for d in range(B))
             log_wisharts = new / 2 * (log_det + K * G * B * math.log(growth)) - growth * trace / 2
-            log_prior = log_exponential((new - B - 1) / self._excess_mean)
+            log_prior = log_exponential((new - self._least_nu) / self._excess_mean)
             return log_wisharts - log_gammas + log_prior + self.log_width(new, K + clusters.n_empty)
 
-        new = B + 1 + math.exp(climb(log_density, math.log(nu - B - 1)))
+        new = self._least_nu + math.exp(climb(log_density, math.log(nu - self._least_nu)))
         return new, psi * (new / nu) ** power
 
     @property
     def _psi_block(self) -> int:
         return 1 if self.diagonal else self.B
+
+    @property
+    def _least_nu(self) -> float:
+        return 2.0 * self.B if self.diagonal and self.B > 1 else self.B + 1.0
 
     @property
     def _excess_mean(self) -> float:

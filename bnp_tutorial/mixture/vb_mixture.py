@@ -71,7 +71,7 @@ class VBGaussianMixture(MixtureEstimator):
         Posterior means, in the order of the labels, with unused components last.
     elbo_ : float
         The whole bound, constants included. Learned parameters pay their hyperprior.
-    trace_ : dict of arrays (1, n_iter_ + 1)
+    trace_ : dict of arrays with one row
         `elbo` and `n_components` from the start to the end of the run that was kept.
     base_, alpha_ : NormalInverseWishart, float
         The priors, with what was learned filled in.

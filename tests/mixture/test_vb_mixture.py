@@ -37,10 +37,16 @@ def test_tight_clusters_far_from_the_centre_keep_their_digits():
     np.testing.assert_allclose(fit.covariances_[0], exact.psi0 / (exact.nu0 - 3), rtol=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 def test_more_columns_than_rows(seed):
     rng, truth = np.random.default_rng(seed), np.repeat([0, 1, 2], 10)
     data = rng.normal(5 * rng.normal(size=(3, 100))[truth])
+    assert adjusted_rand_score(truth, VBGaussianMixture(random_state=0).fit_predict(data)) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_small_clusters_in_many_dimensions(seed):
+    data, truth = datasets.make_sheared_clusters(8, 16, n=200, random_state=seed)
     assert adjusted_rand_score(truth, VBGaussianMixture(random_state=0).fit_predict(data)) == 1
 
 

@@ -109,9 +109,14 @@ class Search:
         others = np.delete(np.arange(len(fit.ids)), old)
         statistics = Statistics(*map(np.concatenate, zip(fit.statistics.take(others), *parts)))
         all_ids = np.append(fit.ids[others], ids)
-        guess = m_step(self.problem, statistics, 0.0, fit.base, fit.weights.alpha, all_ids)
+        # Priors that were learned around a single component can be a trap, so try fresh ones too.
+        bases = [fit.base] + [self.problem.hyperprior.start()] * (len(others) == 0)
+        guesses = [
+            m_step(self.problem, statistics, 0.0, b, fit.weights.alpha, all_ids) for b in bases
+        ]
+        guess = max((settled(self.problem, guess) for guess in guesses), key=lambda fit: fit.elbo)
         # Edited statistics have no known entropy, so only an E-step from them gives a bound.
-        return Proposal(move, old, iteration(self.problem, settled(self.problem, guess)))
+        return Proposal(move, old, iteration(self.problem, guess))
 
     def _first_try(self, move: str, fit: Fit, components: list[int]) -> bool:
         key, counts = (move, *fit.ids[components]), fit.statistics.counts[components]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 from sklearn.cluster import kmeans_plusplus
 
+from bnp_tutorial.mixture.hyperprior import hyperprior_for
 from bnp_tutorial.mixture.normal_wishart import NormalWishart, Statistics
 from bnp_tutorial.mixture.variational.loop import Problem, pursue, settled, start
 
@@ -42,17 +43,30 @@ def best_split(
         return None
     rows = rows[_some_rows(_standardised(problem, problem.X[rows]), _SAMPLED_ROWS, rng)]
     local = replace(problem, X=problem.X[rows], row_weights=problem.row_weights[rows])
-    whole = settled(local, start(local, np.zeros(len(rows), dtype=int), 1))
-    best, best_gain = None, -DOUBT
-    for points, K in _views(local, whole.components, base, rng):
-        labels = vq(points, _k_means(points, local.row_weights, K, rng))[0]
-        trial = settled(local, start(local, labels, labels.max() + 1))
-        trial = pursue(local, trial, target=whole.elbo + max(best_gain, 0) + DOUBT)
-        alive = np.flatnonzero(trial.statistics.counts > local.row_weights.min() / 2)
+    # These rows alone may be too few to learn the full psi0 that all the data support.
+    prior = problem.hyperprior
+    simpler = hyperprior_for(prior.given, prior.scale, prior.B, local.row_weights.sum())
+    if simpler.diagonal != prior.diagonal:
+        split = _split_all(replace(local, hyperprior=simpler), base, rng)
+        if split and split.gain > DOUBT:
+            return split
+    return _split_all(local, base, rng)
+
+
+def _split_all(problem: Problem, base: NormalWishart, rng: np.random.Generator) -> Split | None:
+    weights = problem.row_weights
+    whole = settled(problem, start(problem, np.zeros(len(weights), dtype=int), 1))
+    # So few rows are a poor guide to what all the data will say, so any split of them is tried.
+    best, best_gain = None, -np.inf if problem.hyperprior.diagonal else -DOUBT
+    for points, K in _views(problem, whole.components, base, rng):
+        labels = vq(points, _k_means(points, weights, K, rng))[0]
+        target = whole.elbo + max(best_gain, 0) + DOUBT
+        trial = pursue(problem, settled(problem, start(problem, labels, labels.max() + 1)), target)
+        alive = np.flatnonzero(trial.statistics.counts > weights.min() / 2)
         if len(alive) > 1 and trial.elbo - whole.elbo > best_gain:
             best_gain = trial.elbo - whole.elbo
             best = Split(best_gain, trial.statistics.take(alive))
-        if best_gain > DOUBT + 0.1 * local.row_weights.sum():
+        if best_gain > DOUBT + 0.1 * weights.sum():
             break
     return best
 
