@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 _PROBE = 1e-3
 _LONGEST_STEP = 1.0
+_SHORTEST_STEP = 1e-5  # whether a shorter one helps would be decided by rounding error
 
 
 def climb(height: Callable[[float], float], x: float) -> float:
@@ -11,7 +12,7 @@ def climb(height: Callable[[float], float], x: float) -> float:
     below, here, above = height(x - _PROBE), height(x), height(x + _PROBE)
     slope, bend = (above - below) / (2 * _PROBE), (2 * here - above - below) / _PROBE**2
     step = slope / max(bend, abs(slope) / _LONGEST_STEP, 1e-300)
-    while abs(step) > 1e-7:
+    while abs(step) > _SHORTEST_STEP:
         if height(x + step) > here:
             return x + step
         step /= 2
