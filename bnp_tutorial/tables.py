@@ -1,17 +1,22 @@
 """Turn a user's table into an array of floats, or name the cell that is in the way."""
 
+import numbers
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 LARGEST_VALUE = 1e100  # squares and their sums must not overflow
+_MISSING = "is missing (NaN): drop or fill the missing cells"
 
 
 def as_table(X: ArrayLike) -> np.ndarray:
     """A C-ordered copy of X as finite floats, shape (n, D)."""
     if isinstance(X, pd.DataFrame):
         _refuse_times(X)
+    elif isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        _refuse_times(pd.DataFrame(X))
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
     try:
@@ -19,6 +24,10 @@ def as_table(X: ArrayLike) -> np.ndarray:
     except ValueError as error:
         if "could not convert string" in str(error) or "Cannot cast" in str(error):
             _refuse_text(pd.DataFrame(X))
+        raise
+    except TypeError:
+        if isinstance(X, pd.DataFrame):
+            _refuse_objects(X)
         raise
     if not -LARGEST_VALUE <= table.min() <= table.max() <= LARGEST_VALUE:
         _refuse_value(table, pd.DataFrame(X))
@@ -51,6 +60,15 @@ def _refuse_text(frame: pd.DataFrame) -> None:
             ) from None
 
 
+def _refuse_objects(frame: pd.DataFrame) -> None:
+    for name, column in frame.items():
+        for row, value in column.items():
+            if pd.isna(value) is True:
+                raise ValueError(f"row {row!r}, column {name!r} {_MISSING}") from None
+            if not isinstance(value, numbers.Number | str):
+                raise ValueError(f"column {name!r} holds {value!r}, which is no number") from None
+
+
 def _likely_cause(value: str) -> str:
     if ";" in value or "\t" in value:
         return "The file may use another separator: read it with sep=';' or sep='\\t'."
@@ -63,5 +81,5 @@ def _refuse_value(table: np.ndarray, frame: pd.DataFrame) -> None:
     i, d = np.argwhere(~(np.abs(table) <= LARGEST_VALUE))[0]
     cell = f"row {frame.index.tolist()[i]!r}, column {frame.columns.tolist()[d]!r}"
     if np.isnan(table[i, d]):
-        raise ValueError(f"{cell} is missing (NaN): drop or fill the missing cells")
+        raise ValueError(f"{cell} {_MISSING}")
     raise ValueError(f"{cell} is {table[i, d]}: values must lie within +-{LARGEST_VALUE:g}")

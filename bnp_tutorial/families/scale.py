@@ -8,6 +8,7 @@ from scipy import linalg
 # Further than this many central ranges beyond the bulk, a value does not count towards the scale.
 _OUTLIER_REACH = 5
 _ROWS_FOR_RANK = 2000
+_SMALLEST_VARIANCE = 1e-200
 _REDUNDANT_SHARE = 1e-4
 
 
@@ -49,4 +50,8 @@ def _scale(column: np.ndarray, weights: np.ndarray) -> tuple[float, float, float
     bulk = (low - reach <= column) & (column <= high + reach)
     centre = np.average(column[bulk], weights=weights[bulk])
     variance = np.average((column[bulk] - centre) ** 2, weights=weights[bulk])
-    return centre, np.sqrt(variance), np.quantile(np.diff(values), 0.5, method="lower")
+    if variance < _SMALLEST_VARIANCE:
+        raise ValueError(f"a column's values differ by only {high - low:.3g}: change its units")
+    step = np.quantile(np.diff(values), 0.5, method="lower")
+    # Two or three values are categories, such as a flag, and not a rounded measurement.
+    return centre, np.sqrt(variance), step if len(values) > 3 else step / 10

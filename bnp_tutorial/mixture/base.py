@@ -69,10 +69,19 @@ class MixtureEstimator(ClusterMixin, BaseEstimator, ABC):
         return table
 
 
-def describe_clusters(X: ArrayLike, labels: np.ndarray) -> pd.DataFrame:
+def describe_clusters(
+    X: ArrayLike, labels: np.ndarray, weights: np.ndarray | None = None
+) -> pd.DataFrame:
     """Each cluster's size, and its members' mean and standard deviation in each column."""
-    groups = pd.DataFrame(as_table(X)).groupby(pd.Index(labels, name="cluster"))
-    values = np.stack([groups.mean(), groups.std()], axis=2).reshape(groups.ngroups, -1)
+    table, sizes = as_table(X), np.bincount(labels, weights)
+
+    def averages(values: np.ndarray) -> np.ndarray:
+        sums = [np.bincount(labels, x if weights is None else weights * x) for x in values.T]
+        return np.transpose(sums) / np.where(sizes > 0, sizes, np.nan)[:, None]
+
+    means = averages(table)
+    spreads = np.sqrt(averages((table - means[labels]) ** 2))
+    values = np.stack([means, spreads], axis=2).reshape(len(sizes), -1)
     columns = [f"{name} {statistic}" for name in column_names(X) for statistic in ("mean", "std")]
-    sizes = groups.size().rename("size")
-    return pd.concat([sizes, pd.DataFrame(values, sizes.index, columns)], axis=1)
+    parts = [pd.Series(sizes, name="size"), pd.DataFrame(values, columns=columns)]
+    return pd.concat(parts, axis=1).rename_axis("cluster")

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnp_tutorial.arguments import as_number
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
 from bnp_tutorial.families.scale import Scale
 from bnp_tutorial.inference.climbing import climb
@@ -49,6 +50,7 @@ class Hyperprior:
         centre, spread, _ = self.scale
         given, D = self.given, len(centre)
         nu0 = D - self.B + self._least_nu + self._excess_mean if given.nu0 is None else given.nu0
+        nu0 = as_number("nu0", nu0, above=D - 1)
         psi0 = (nu0 - (D - self.B)) * VARIANCE_SHARE * spread**2
         start = NormalInverseWishart(
             centre if given.mu0 is None else given.mu0,

@@ -24,5 +24,5 @@ def with_learned_base(
         # Rank-one updates cannot add this variance to a cluster's scatter, so add it to the data.
         scale, has_ties = column_scale(X), [len(np.unique(column)) < len(X) for column in X.T]
         variance = hidden_variance(X, scale._replace(step=scale.step * has_ties))
-        X = X + np.sqrt(variance) * rng.standard_normal(X.shape)
+        X = X + np.sqrt(12 * variance) * rng.uniform(-0.5, 0.5, X.shape)
     return X, learned

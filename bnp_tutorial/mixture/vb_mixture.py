@@ -134,7 +134,9 @@ class VBGaussianMixture(MixtureEstimator):
         self.base_, self.alpha_ = state.fit.base.family(), state.fit.weights.alpha
         self.elbo_, self.n_iter_, self.converged_ = state.elbo, state.iteration, converged
         self.trace_ = trace
-        self._clusters = describe_clusters(X, self.labels_)
+        self._clusters = describe_clusters(
+            X, self.labels_, None if sample_weight is None else row_weights
+        )
         if not converged:
             warnings.warn(self._describe_convergence(), ConvergenceWarning, stacklevel=2)
         return self
@@ -147,7 +149,9 @@ class VBGaussianMixture(MixtureEstimator):
         return (step.state for step in self._run(problem, row_weights > 0, rng))
 
     def e_step(self, X: ArrayLike, state: VBState) -> np.ndarray:
-        """The best responsibilities (n, K) for the factors of `state`."""
+        """The best responsibilities (n, K) for the factors of `state`. Columns go by position."""
+        if not isinstance(state, VBState):
+            raise ValueError(f"state must come from m_step or steps, got {state!r}")
         table = as_table(X)
         if table.shape[1] != state.means.shape[1]:
             raise ValueError(

@@ -23,14 +23,18 @@ class UpdatedBase:
     prior: Distribution
     observations: np.ndarray
 
+    @property
+    def total(self) -> float:
+        return self.alpha + len(self.observations)
+
     def cdf(self, x: ArrayLike) -> np.ndarray:
         n_below = np.searchsorted(np.sort(self.observations), np.asarray(x), side="right")
-        return (self.alpha * self.prior.cdf(x) + n_below) / (self.alpha + len(self.observations))
+        return (self.alpha * self.prior.cdf(x) + n_below) / self.total
 
     def rvs(self, size: int = 1, random_state: RandomState = None) -> np.ndarray:
         rng, n = as_generator(random_state), len(self.observations)
         values = self.observations[rng.integers(n, size=size)]
-        fresh = rng.random(size) < self.alpha / (self.alpha + n)
+        fresh = rng.random(size) < self.alpha / self.total
         values[fresh] = draw_values(self.prior, int(fresh.sum()), rng)
         return values
 

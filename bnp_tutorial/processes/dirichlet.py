@@ -10,6 +10,8 @@ from bnp_tutorial.arguments import RandomState, as_array, as_generator, batch_sh
 def dirichlet_log_density(weights: ArrayLike, concentration: ArrayLike) -> np.ndarray:
     """Log density of Dir(concentration) at points of the simplex, shape (..., K) -> (...)."""
     a = _as_concentration(concentration)
+    if a.max() > 1e10:  # the terms would cancel to noise
+        raise ValueError(f"concentration must be at most 1e10 for a density, got {a.max():g}")
     pi = _as_simplex(weights, a.shape[-1])
     return xlogy(a - 1, pi).sum(axis=-1) - log_multivariate_beta(a)
 

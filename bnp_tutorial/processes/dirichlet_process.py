@@ -102,7 +102,10 @@ class DirichletProcess:
         values = _as_observations(observations, value_shape(self.base))
         if len(values) == 0:
             return self
-        base = UpdatedBase(self.alpha, self.base, values)
+        base, old = UpdatedBase(self.alpha, self.base, values), self.base
+        if isinstance(old, UpdatedBase) and np.isclose(self.alpha, old.total, rtol=1e-12, atol=0):
+            # Many updates in a row make one long list of observations, not a deep nest of bases.
+            base = UpdatedBase(old.alpha, old.prior, np.concatenate([old.observations, values]))
         return DirichletProcess(self.alpha + len(values), base)
 
 

@@ -12,6 +12,7 @@ _N_BATCHES = 50
 # Routes that give a number, with their names in print and their relative tolerances.
 _NUMERICAL_ROUTES = {
     "enumeration": ("enumeration", 1e-9),
+    "closed_form": ("closed form", 1e-9),
     "scipy": ("SciPy", 1e-9),
     "quadrature": ("quadrature", 1e-6),
     "optimiser": ("optimiser", 1e-4),
@@ -35,8 +36,10 @@ def check(label: str, formula: Any, **route: Any) -> None:
 
     `sympy`
         An expression whose difference from `formula` must simplify to 0.
-    `enumeration`, `scipy`, `quadrature`, `optimiser`
-        The value, to a relative 1e-9, 1e-9, 1e-6 and 1e-4.
+    `enumeration`, `closed_form`, `scipy`
+        The value, to a relative 1e-9.
+    `quadrature`, `optimiser`
+        The value, to a relative 1e-6 and 1e-4.
     `monte_carlo`
         Independent draws, along the first axis, whose mean the formula claims to be. The tolerance
         is so many standard errors that a right formula fails once in 100,000 checks.

@@ -85,6 +85,17 @@ def test_rounded_values_do_not_make_clusters(model):
     assert adjusted_rand_score(truth, model.fit_predict(data.round())) == 1
 
 
+@pytest.mark.parametrize("points", [[[0], [100]], [[0, 0], [100, 100], [200, 0]]])
+def test_a_few_repeated_points_are_clusters(model, points):
+    truth = np.repeat(np.arange(len(points)), 50)
+    assert adjusted_rand_score(truth, model.fit_predict(np.array(points)[truth])) == 1
+
+
+def test_a_scale_too_small_to_square_is_refused(model):
+    with pytest.raises(ValueError, match="change its units"):
+        model.fit(X * 1e-160)
+
+
 def test_distant_clusters_in_many_dimensions(model):
     data, truth = make_sheared_clusters(n_clusters=8, n_features=16, n=400, random_state=0)
     assert adjusted_rand_score(truth, model.fit_predict(data)) == 1

@@ -94,6 +94,7 @@ def test_sample_weights_are_repeated_rows(base):
     repeated.fit(FAITHFUL.repeat(weights, axis=0))
     for name in ["elbo_", "weights_", "means_", "covariances_"]:
         np.testing.assert_allclose(getattr(weighted, name), getattr(repeated, name), rtol=1e-6)
+    np.testing.assert_allclose(weighted.summary().table, repeated.summary().table)
     assert (weighted.labels_.repeat(weights) == repeated.labels_).all()
 
 
@@ -159,6 +160,7 @@ def test_memory_does_not_grow_as_rows_times_components():
         ({"base": NormalInverseWishart(mu0=[0, 0, 0])}, "2 column"),
         ({"base": NormalInverseWishart(nu0=0.5)}, "nu0"),
         ({"base": NormalInverseWishart(psi0=[[2, 1], [1, 2]]), "covariance_type": "diag"}, "diag"),
+        ({"base": NormalInverseWishart(nu0=0.5), "covariance_type": "diag"}, "nu0"),
         ({"init": [0, 1]}, "init"),
         ({"init": TRUTH, "n_components": 2}, "init has 3"),
         ({"init": np.ones((300, 2))}, "sum to 1"),

@@ -36,6 +36,14 @@ def test_posterior_keeps_its_own_copy():
     assert posterior.mean(high=2) == before
 
 
+def test_many_updates_in_a_row_equal_one():
+    values, process = np.linspace(-1, 3, 1200), DirichletProcess(0.3, NORMAL)
+    at_once = process.posterior(values)
+    for value in values:
+        process = process.posterior([value])
+    assert process.variance(0, 2) == pytest.approx(at_once.variance(0, 2))
+
+
 def test_a_table_of_one_column_is_a_list_of_values():
     prior = DirichletProcess(1, NORMAL)
     assert prior.posterior(pd.DataFrame({"x": [1, 2]})).mean(1) == prior.posterior([1, 2]).mean(1)

@@ -22,6 +22,7 @@ from bnp_tutorial.mixture.variational.seeding import k_means_labels
 from bnp_tutorial.mixture.variational.weights import WEIGHTS
 
 MAX_FULL_COLUMNS = 2000
+_LARGEST_ALPHA = 1e10  # beyond it, the log-gammas in the bound cancel to noise
 
 
 def pose(
@@ -34,7 +35,7 @@ def pose(
 ) -> Problem:
     """The problem for the rows that have a positive weight."""
     weights_type = WEIGHTS[as_choice("weights", weights, WEIGHTS)]
-    alpha = None if alpha is None else as_number("alpha", alpha, above=0)
+    alpha = None if alpha is None else as_number("alpha", alpha, above=0, below=_LARGEST_ALPHA)
     base = NormalInverseWishart() if base is None else base
     if not isinstance(base, NormalInverseWishart):
         raise ValueError(f"base must be a NormalInverseWishart, got {base!r}")
