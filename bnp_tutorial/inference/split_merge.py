@@ -31,13 +31,10 @@ def split_or_merge(
     """
     if len(X) < 2:
         return
-    i, j = int(rng.random() * len(X)), int(rng.random() * (len(X) - 1))
-    j += j >= i
-    a, b = partition.labels[i], partition.labels[j]
-    n_members = _shuffle_members(i, j, partition, scratch[0], rng)
+    n_members = pick_members(partition, scratch[0], rng)
     members, sides = scratch[0, :n_members], scratch[1, :n_members]
     log_u = math.log(rng.random())
-    if a == b:
+    if partition.labels[members[0]] == partition.labels[members[1]]:
         _try_split(members, sides, log_u, X, partition, clusters, prior, rng)
     else:
         _try_merge(members, sides, log_u, X, partition, clusters, prior, rng)
@@ -65,7 +62,7 @@ def _try_split(
     )
     if log_u < log_gain - log_proposal:
         smaller = int(2 * n_right <= len(members))
-        _move(members, sides, smaller, partition.options[K], X, partition, clusters)
+        move_side(members, sides, smaller, partition.options[K], X, partition, clusters)
 
 
 @compiled
@@ -96,7 +93,7 @@ def _try_merge(
         log_way_back, _ = allocate(members, sides, X, clusters, trial, prior, rng)
         if log_u < log_gain + log_way_back:
             smaller, larger = (1, left) if n_right <= n_left else (0, right)
-            _move(members, sides, smaller, larger, X, partition, clusters)
+            move_side(members, sides, smaller, larger, X, partition, clusters)
 
 
 @compiled
@@ -134,11 +131,11 @@ def allocate(
 
 
 @compiled
-def _shuffle_members(
-    i: int, j: int, partition: Partition, members: np.ndarray, rng: np.random.Generator
-) -> int:
-    """List i, j and then the other points of their clusters in random order. Return how many."""
+def pick_members(partition: Partition, members: np.ndarray, rng: np.random.Generator) -> int:
+    """List two random points, then the rest of their clusters in random order. Return how many."""
     labels = partition.labels
+    i, j = int(rng.random() * len(labels)), int(rng.random() * (len(labels) - 1))
+    j += j >= i
     members[0], members[1], count = i, j, 2
     for point in range(len(labels)):
         if (labels[point] == labels[i] or labels[point] == labels[j]) and i != point != j:
@@ -150,7 +147,7 @@ def _shuffle_members(
 
 
 @compiled
-def _move(
+def move_side(
     members: np.ndarray,
     sides: np.ndarray,
     side: int,
@@ -159,6 +156,7 @@ def _move(
     partition: Partition,
     clusters: Clusters,
 ) -> None:
+    """Move the members on one side to cluster k."""
     for m, point in enumerate(members):
         if sides[m] == side:
             take_out(point, X, partition, clusters)
