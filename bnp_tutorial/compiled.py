@@ -42,8 +42,8 @@ def kernel(function: Function) -> Function:
 def compiled(function: Function) -> Function:
     """Compile a function into the kernels that call it. From Python it runs as written.
 
-    It may not create arrays. In return Numba counts no references, which would cost a Gibbs
-    sweep four fifths of its time.
+    It may not create or return arrays. In return Numba counts no references, which would cost
+    a Gibbs sweep four fifths of its time.
     """
     return register_jitable(**_INNER_LOOP)(function)
 
@@ -51,6 +51,11 @@ def compiled(function: Function) -> Function:
 def vectorised(function: Function) -> Function:
     """`compiled`, and free to reorder its arithmetic so that sums use vector instructions."""
     return register_jitable(fastmath={"reassoc", "contract"}, **_INNER_LOOP)(function)
+
+
+def compiled_apart(function: Function) -> Function:
+    """Like `compiled`, but called instead of copied into each caller, which compiles sooner."""
+    return register_jitable(**_INNER_LOOP | {"forceinline": False})(function)
 
 
 def compiled_methods(cls: Class) -> Class:

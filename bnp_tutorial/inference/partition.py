@@ -36,9 +36,10 @@ class Partition(NamedTuple):
         self.options[n_used], self.n_used[0] = free, n_used
 
 
+@kernel
 def empty_partition(n: int, capacity: int) -> Partition:
-    sizes, options, n_used = (np.zeros(length, np.int64) for length in (capacity, capacity + 1, 1))
-    return Partition(np.full(n, UNSEATED, np.int64), sizes, options, n_used)
+    sizes, options = np.zeros(capacity, np.int64), np.zeros(capacity + 1, np.int64)
+    return Partition(np.full(n, UNSEATED, np.int64), sizes, options, np.zeros(1, np.int64))
 
 
 @compiled
