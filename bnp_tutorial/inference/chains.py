@@ -100,7 +100,8 @@ def describe_agreement(rhat: float) -> str:
     if np.isnan(rhat):
         return "Agreement between chains cannot be judged: that takes two chains of four sweeps."
     if rhat > _RHAT_LIMIT:
-        return f"The chains disagree (R-hat {rhat:.2f}): raise n_warmup and n_sweeps."
+        shown = f"{rhat:.2f}" if rhat < 100 else "above 100"  # where chains stand still
+        return f"The chains disagree (R-hat {shown}): raise n_warmup and n_sweeps."
     return f"The chains agree (R-hat {rhat:.2f})."
 
 
