@@ -1,0 +1,79 @@
+"""Turn the estimator's parameters into what a chain needs, or say what is wrong with them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnp_tutorial.arguments import as_number
+from bnp_tutorial.inference.concentration import ALPHA_PRIOR_MEAN
+from bnp_tutorial.inference.labels import as_labels, largest_first
+from bnp_tutorial.relational.axis import Moves
+from bnp_tutorial.relational.blocks import ONE, ZERO
+from bnp_tutorial.relational.relation import Axes, Relation
+from bnp_tutorial.relational.sampler import Model
+from bnp_tutorial.relational.shared_clusters import find_mentions
+
+Alpha = float | Sequence[float | None] | None
+
+N_PROPOSALS = 3  # fixed, for a number that followed the number of clusters would bias the chain
+_SMALLEST, _LARGEST = 1e-100, 1e100  # sums and logarithms of hyperparameters stay finite
+
+
+def as_model(
+    relation: Relation,
+    alpha: Alpha,
+    a: float | None,
+    b: float | None,
+    collapsed: bool,
+    split_merge: bool,
+) -> Model:
+    for name, flag in [("collapsed", collapsed), ("split_merge", split_merge)]:
+        if flag not in (True, False):
+            raise ValueError(f"{name} must be True or False, got {flag!r}")
+    axes, cells, totals = relation.axes, relation.cells, relation.totals()
+    given = [_as_positive("a", a), _as_positive("b", b), *as_alphas(alpha, axes)]
+    # A learned prior starts at the overall rate, and is worth one cell of the rarer kind.
+    odds = (totals[ONE] + 1) / (totals[ZERO] + 1)
+    guesses = [max(odds, 1), max(1 / odds, 1)] + [ALPHA_PRIOR_MEAN] * (len(given) - 2)
+    return Model(
+        cells,
+        find_mentions(cells) if len(axes.first_of_types) < len(axes.types) else None,
+        np.array([value or guess for value, guess in zip(given, guesses)], dtype=float),
+        np.array([value is None for value in given]),
+        Moves(N_PROPOSALS * bool(split_merge), bool(collapsed)),
+    )
+
+
+def as_alphas(alpha: Any, axes: Axes) -> list[float | None]:
+    """One concentration for each type, or None where it is to be learned."""
+    alphas = [alpha] * len(axes.types) if np.ndim(alpha) == 0 else alpha
+    return _per_type("alpha", [_as_positive("alpha", value) for value in alphas], axes)
+
+
+def as_start(init: Any, axes: Axes) -> np.ndarray:
+    """The labels of all entities. A Series is matched to a table's names by its index."""
+    if not hasattr(init, "__len__") or len(init) != len(axes.types):
+        raise ValueError(f"init must hold an array of labels for each of {len(axes.types)} axes")
+    partitions = []
+    for axis, (labels, index) in enumerate(zip(init, axes.entities)):
+        if isinstance(labels, pd.Series) and axes.is_named:
+            for name in index.difference(labels.index)[:1]:
+                raise ValueError(f"init[{axis}] has no label for {name!r}")
+            labels = labels[index]
+        partitions.append(largest_first(as_labels(f"init[{axis}]", labels, len(index))))
+    return np.concatenate(_per_type("init", partitions, axes), dtype=np.int64)
+
+
+def _as_positive(name: str, value: object) -> float | None:
+    return None if value is None else as_number(name, value, above=_SMALLEST, below=_LARGEST)
+
+
+def _per_type(name: str, items: list[Any], axes: Axes) -> list[Any]:
+    if len(items) != len(axes.types):
+        raise ValueError(f"{name} has {len(items)} entries, but there are {len(axes.types)} axes")
+    for axis, first in enumerate(axes.first_of_types[axes.types]):
+        if not np.array_equal(items[axis], items[first]):
+            raise ValueError(f"axes {first} and {axis} share a type, so they must share {name}")
+    return [items[axis] for axis in axes.first_of_types]
