@@ -13,10 +13,14 @@ parts:
     chapters:
       - file: book/08_variational_gaussian_mixture
       - file: book/09_variational_inference_in_motion
+  - caption: Relations
+    chapters:
+      - file: book/10_relational_model
   - caption: Reference
     chapters:
       - file: book/reference/notation
       - file: book/reference/library
+      - file: book/reference/relational
       - file: book/reference/api
       - file: book/reference/checks
       - file: book/reference/speed

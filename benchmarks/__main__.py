@@ -6,7 +6,7 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-BENCHMARKS = ["gibbs", "variational", "recovery", "interfaces", "chapters"]
+BENCHMARKS = ["gibbs", "variational", "recovery", "relational", "interfaces", "chapters"]
 
 if __name__ == "__main__":
     os.environ["TQDM_DISABLE"] = "1"

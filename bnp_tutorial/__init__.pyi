@@ -20,6 +20,8 @@ from .processes.restaurant import table_count_distribution as table_count_distri
 from .processes.sticks import break_sticks as break_sticks
 from .processes.sticks import break_sticks_until as break_sticks_until
 from .processes.urn import draw_from_urn as draw_from_urn
+from .relational.enumeration import exact_relational_posterior as exact_relational_posterior
+from .relational.estimator import InfiniteRelationalModel as InfiniteRelationalModel
 from .teaching.checks import check as check
 from .teaching.source import show_source as show_source
 from .teaching.stepper import Stepper as Stepper

@@ -9,6 +9,8 @@ from .processes import atoms as atoms
 from .processes import simplex_frame as simplex_frame
 from .processes import simplex_points as simplex_points
 from .processes import stick as stick
+from .relational import block_cube as block_cube
+from .relational import block_matrix as block_matrix
 from .style import BLUE as BLUE
 from .style import GREY as GREY
 from .style import ORANGE as ORANGE
