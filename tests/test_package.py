@@ -38,7 +38,9 @@ def test_plain_python_gives_the_same_chain_as_compiled_code():
     assert python(FIT, NUMBA_DISABLE_JIT="1") == python(FIT)
 
 
-@pytest.mark.parametrize("page", ["README.md", "book/reference/library.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "book/reference/library.md", "book/reference/relational.md"]
+)
 def test_examples_in_the_docs_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert examples
