@@ -101,7 +101,8 @@ def describe_agreement(rhat: float) -> str:
         return "Agreement between chains cannot be judged: that takes two chains of four sweeps."
     if rhat > _RHAT_LIMIT:
         shown = f"{rhat:.2f}" if rhat < 100 else "above 100"  # where chains stand still
-        return f"The chains disagree (R-hat {shown}): run longer chains, or more of them."
+        advice = "trust only what they share, or try longer or more chains"
+        return f"The chains disagree (R-hat {shown}): {advice}."
     return f"The chains agree (R-hat {rhat:.2f})."
 
 

@@ -140,6 +140,10 @@ class InfiniteRelationalModel(BaseEstimator):
         missing : cells, as for `predict_proba`, optional
             Cells to leave out, whatever X says about them.
         """
+        if y is not None:
+            raise ValueError(
+                "y is not used: put the values in a column of X, and name it by value="
+            )
         relation, model, init, schedule, rng = self._prepare(X, value, missing)
         axes, started = relation.axes, []
 

@@ -9,12 +9,39 @@ import pandas as pd
 from bnp_tutorial.relational.relation import Axes
 
 _ROWS_TO_JUDGE = 50  # in a shorter table a column may differ in every row by chance
-_YES_OR_NO = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", ""}
-_AMOUNTS = {"amount", "count", "price", "qty", "quantity", "rating", "weight"}
+_MOSTLY = 0.9  # a column with this share of yes-or-no entries holds values, and the rest are slips
+_WORDS = {
+    **dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], 1.0),
+    **dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], 0.0),
+    **dict.fromkeys(["", "na", "nan"], np.nan),
+}
+_AMOUNTS = {"amount", "count", "n", "price", "qty", "quantity", "rating", "size", "units", "weight"}
+
+
+def as_numbers(values: np.ndarray) -> np.ndarray:
+    """Values as numbers, with NaN for missing. A word that says neither yes nor no gives inf."""
+    if values.dtype.kind in "biuf":
+        return values
+    codes, words = pd.factorize(values.astype(object))
+    return np.array([*(_WORDS.get(_plain(word), np.inf) for word in words), np.nan])[codes]
 
 
 def is_binary(column: pd.Series) -> bool:
-    return all(_plain(value) in _YES_OR_NO for value in column.dropna().unique())
+    return bool(np.isin(_stated(column), [0, 1]).all())
+
+
+def named_value_column(frame: pd.DataFrame) -> Hashable | None:
+    return next((name for name in frame.columns if _plain(name) == "value"), None)
+
+
+def _stated(column: pd.Series) -> np.ndarray:
+    numbers = as_numbers(column.to_numpy())
+    return numbers[~np.isnan(numbers)]
+
+
+def _looks_like_values(column: pd.Series) -> bool:
+    numbers = _stated(column)
+    return len(numbers) > 0 and np.isin(numbers, [-1, 0, 1]).mean() >= _MOSTLY
 
 
 def _plain(word: object) -> str:
@@ -27,13 +54,22 @@ def with_index_as_columns(X: Any) -> Any:
         return X
     if isinstance(X, pd.Series):
         return X.reset_index(name="value") if X.index.nlevels > 1 else X
-    holds_names = X.index.nlevels > 1 or (X.index.name is not None and X.index.has_duplicates)
-    return X.reset_index() if holds_names and X.columns.name is None else X
+    index = X.index
+    may_hold_names = index.nlevels > 1 or (index.name is not None and index.has_duplicates)
+    if not may_hold_names or X.columns.name is not None:
+        return X
+    if X.shape[1] > 1 and (index.nlevels == 1 or None in index.names):
+        raise ValueError(
+            f"is the index {list(index.names)} part of the table? If so, pass X.reset_index(); "
+            "if not, X.reset_index(drop=True)"
+        )
+    return X.reset_index()
 
 
-def split_columns(frame: pd.DataFrame, value: Hashable | None) -> tuple[pd.DataFrame, np.ndarray]:
-    """The columns of names, and each row's value: 1 where there is no column of values."""
-    frame = frame.dropna(how="all")  # blank lines
+def split_columns(frame: pd.DataFrame, value: Hashable | None) -> tuple[pd.DataFrame, pd.Series]:
+    """The columns of names, and the column of values: nameless ones where the table has none."""
+    if not frame.empty:  # leave out blank lines
+        frame = frame[~np.all([_is_blank(column) for _, column in frame.items()], axis=0)]
     if frame.empty:
         raise ValueError("the table is empty")
     for name in frame.columns[frame.columns.duplicated()]:
@@ -45,34 +81,43 @@ def split_columns(frame: pd.DataFrame, value: Hashable | None) -> tuple[pd.DataF
     names = frame if value is None else frame.drop(columns=[value])
     for name, column in names.items():
         _check_names(name, column, is_spare=names.shape[1] > 2)
-    return names, np.ones(len(frame), bool) if value is None else frame[value].to_numpy()
+    return names, pd.Series(np.ones(len(frame), bool)) if value is None else frame[value]
+
+
+def _is_blank(column: pd.Series) -> np.ndarray:
+    spaces = [word for word in column.unique() if isinstance(word, str) and not word.strip()]
+    return (column.isna() | column.isin(spaces) if spaces else column.isna()).to_numpy()
 
 
 def _find_value_column(frame: pd.DataFrame) -> Hashable | None:
     """The column called "value", or else the only one of zeros and ones."""
-    for name in frame.columns:
-        if _plain(name) == "value":
-            return name
-    binary = [name for name, column in frame.items() if is_binary(column)]
-    if frame.shape[1] > 2 and len(binary) > 1:
+    if (name := named_value_column(frame)) is not None or frame.shape[1] <= 2:
+        return name
+    binary = [name for name, column in frame.items() if _looks_like_values(column)]
+    if len(binary) > 1:
         raise ValueError(
             f"the columns {binary} all hold only 0 and 1: say which has the values with value=, "
             "or add a column value=1 if they are names. For a matrix, make its row names the index"
         )
-    return binary[0] if frame.shape[1] > 2 and binary else None
+    if binary and not _stated(frame[binary[0]]).any():
+        raise ValueError(f"column {binary[0]!r} holds only zeros: drop it, or name it with value=")
+    return binary[0] if binary else None
 
 
 def _check_names(name: Hashable, column: pd.Series, is_spare: bool) -> None:
-    for row in column.index[column.isna()][:1]:
+    for row in column.index[_is_blank(column)][:1]:
         raise ValueError(
-            f"column {name!r} has no name in row {row!r}. Drop the row, or, if the name is "
-            "a word like 'NA', read the file with keep_default_na=False"
+            f"column {name!r} has no name in row {row!r}. Drop the row or the column, or, if the "
+            "name is a word like 'NA', read the file with keep_default_na=False"
         )
-    if column.dtype.kind in "iuf" and (_plain(name) in _AMOUNTS or (column % 1 != 0).any()):
-        raise ValueError(
-            f"column {name!r} holds measurements, such as {column.iloc[np.argmax(column % 1)]}, "
-            "but each column must hold names, or else values that are 0 or 1: drop it or bin it"
-        )
+    if column.dtype.kind not in "mM":
+        numbers = pd.to_numeric(np.asarray(column.unique(), dtype=object), errors="coerce")
+        fractions = np.abs(numbers.astype(float)) % 1
+        if not np.isnan(fractions).any() and (_plain(name) in _AMOUNTS or fractions.any()):
+            raise ValueError(
+                f"column {name!r} holds measurements, such as {numbers[fractions.argmax()]}, but "
+                "each column must hold names, or else 0 and 1: drop it, or bin it and rename it"
+            )
     if is_spare and len(column) >= _ROWS_TO_JUDGE and column.is_unique:
         raise ValueError(
             f"column {name!r} differs in every row, like a row number or a time: drop it or bin it"
@@ -84,10 +129,20 @@ def find_entities(tables: list[pd.DataFrame], types: np.ndarray) -> list[pd.Inde
     pooled = []
     for t in range(types.max() + 1):
         columns = [table.iloc[:, d] for table in tables for d in np.flatnonzero(types == t)]
+        kinds = {_kind_of_names(column): column.name for column in columns if len(column)}
+        if len(kinds.keys() - {"mixed"}) > 1:
+            found = " and ".join(f"{kind} in {name!r}" for kind, name in kinds.items())
+            raise ValueError(f"names that should match are of different kinds: {found}")
         # Lists drop the dtypes, such as a Categorical's own order and its unused categories.
         names = pd.Index([name for column in columns for name in column.unique().tolist()])
         pooled.append(pd.Index(names.factorize(sort=True)[1]))
     return [pooled[t].rename(name) for t, name in zip(types, tables[0].columns)]
+
+
+def _kind_of_names(column: pd.Series) -> str:
+    kind = pd.Index(column.unique().tolist()).inferred_type
+    numbers = dict.fromkeys(["integer", "floating", "mixed-integer-float"], "numbers")
+    return (numbers | {"string": "text", "datetime64": "dates"}).get(kind, "mixed")
 
 
 def as_cell_table(cells: Any, axes: list[Hashable]) -> pd.DataFrame:
@@ -114,7 +169,10 @@ def read_matrix(frame: pd.DataFrame, types: np.ndarray) -> tuple[np.ndarray, Axe
             raise ValueError(f"two rows or two columns of the matrix are called {name!r}")
     if types[0] == types[1]:
         for name in frame.index.symmetric_difference(frame.columns):
-            raise ValueError(f"rows and columns share a type, but only one of them has {name!r}")
+            raise ValueError(
+                f"rows and columns share a type, but only one of them has {name!r}. "
+                f"The rows are like {frame.index[:1].tolist()}, the columns like {frame.columns[:1].tolist()}"
+            )
         frame = frame[frame.index].rename_axis(columns=frame.columns.name)
     names = [frame.index.name, frame.columns.name]
     if None in names or names[0] == names[1]:

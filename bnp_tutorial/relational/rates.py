@@ -68,6 +68,9 @@ def describe_relation(relation: Relation, labels: np.ndarray) -> list[str]:
         f"{totals[ONE]:,} ones, {totals[ZERO]:,} zeros and {totals[MISSING]:,} missing cells: "
         f"an overall rate of {rate:.3g}."
     ]
+    if relation.value_column is not None:
+        unlisted = "missing" if relation.cells.unlisted == MISSING else "0"
+        notes.append(f"Values are from {relation.value_column!r}; unlisted cells are {unlisted}.")
     for name, partition in zip(axes.titles, axes.per_axis(axes.split(labels))):
         sizes = np.bincount(partition)
         alone = f"; {np.sum(sizes == 1):,} stand alone" if 1 in sizes else ""
@@ -111,5 +114,5 @@ def describe_blocks(
 
 
 def _list_names(names: pd.Index) -> str:
-    shown = ", ".join(names[:_NAMES_SHOWN].astype(str))
+    shown = ", ".join(map(str, names[:_NAMES_SHOWN]))
     return shown + f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)

@@ -23,9 +23,11 @@ def read_relation(
     X: Any, types: Types = None, value: Hashable | None = None, missing: Any = None
 ) -> Relation:
     """The result depends on the cells alone: not on their order, nor on repeats."""
-    X = long_tables.with_index_as_columns(X)
+    X, source = long_tables.with_index_as_columns(X), None
     if isinstance(X, pd.DataFrame) and (value is not None or not _is_matrix(X)):
-        axes, numbers, kinds, unlisted = _read_table(X, types, value, missing)
+        names, values = long_tables.split_columns(X, value)
+        axes, numbers, kinds, unlisted = _read_table(names, values.to_numpy(), types, missing)
+        source = values.name
     elif value is not None:
         raise ValueError("value names a column, so it needs a DataFrame with one row for each cell")
     elif sparse.issparse(X):
@@ -41,7 +43,7 @@ def read_relation(
         kinds = np.concatenate([np.full(len(hidden), MISSING, np.uint8), kinds])[first]
     listed = kinds != unlisted
     entities = axes.numbered(np.unravel_index(numbers[listed], axes.shape))
-    return Relation(axes, Cells(entities, kinds[listed], unlisted, axes.types, axes.starts))
+    return Relation(axes, Cells(entities, kinds[listed], unlisted, axes.types, axes.starts), source)
 
 
 def read_cells(cells: Any, axes: Axes) -> np.ndarray:
@@ -51,7 +53,8 @@ def read_cells(cells: Any, axes: Axes) -> np.ndarray:
     if axes.is_named and not by_name:
         # An array of integers could also hold integer names. Only a table can say which.
         for name, index in zip(axes.names, axes.entities):
-            if index.dtype.kind in "iuf" and not index.equals(pd.RangeIndex(len(index))):
+            numbers = pd.to_numeric(index.to_flat_index().astype(str), errors="coerce")
+            if numbers.notna().all() and (numbers != np.arange(len(index))).any():
                 raise ValueError(
                     f"the names of {name!r} are numbers, so integers are ambiguous: "
                     f"give the cells as a DataFrame of names, with columns {axes.names}"
@@ -74,8 +77,14 @@ def _is_index_array(cells: Any) -> bool:
 
 def _is_matrix(frame: pd.DataFrame) -> bool:
     """Whether a DataFrame has a cell in each entry, like a crosstab, and not one in each row."""
-    if "value" in frame.columns or any(dtype.kind not in "biuf" for dtype in frame.dtypes):
+    if any(dtype.kind not in "biuf" for dtype in frame.dtypes):
         return False
+    if isinstance(frame.columns, pd.MultiIndex):  # from pivot_table
+        return True
+    if long_tables.named_value_column(frame) is not None:
+        return False
+    if frame.index.inferred_type == "string" and frame.index.is_unique:
+        return True
     n_binary = sum(long_tables.is_binary(column) for _, column in frame.items())
     n_columns = frame.shape[1]
     return (
@@ -84,9 +93,8 @@ def _is_matrix(frame: pd.DataFrame) -> bool:
 
 
 def _read_table(
-    frame: pd.DataFrame, types: Types, value: Hashable | None, missing: Any
+    names: pd.DataFrame, values: np.ndarray, types: Types, missing: Any
 ) -> tuple[Axes, np.ndarray, np.ndarray, int]:
-    names, values = long_tables.split_columns(frame, value)
     columns, tables = list(names.columns), [names]
     _check_n_axes(len(columns), f"the table has the columns of names {columns[:12]}")
     if isinstance(missing, pd.DataFrame):  # it may name entities that are nowhere else
@@ -154,14 +162,13 @@ def _as_types(types: Types, n_axes: int) -> np.ndarray:
 
 def _kinds(values: np.ndarray, axes: Axes, cells: Any) -> np.ndarray:
     """ZERO, ONE or MISSING for the values of the cells with these numbers."""
-    absent, numbers = pd.isna(values), values
-    if values.dtype.kind not in "biuf":
-        numbers = pd.to_numeric(values.astype(object), errors="coerce")
-        absent |= pd.Series(values, dtype=object).isin([""]).to_numpy()
+    numbers = long_tables.as_numbers(values)
+    absent = np.isnan(numbers)
     for i in np.flatnonzero((numbers != 0) & (numbers != 1) & ~absent)[:1]:
         raise ValueError(
             f"cell {axes.describe(cells[i])} is {values[[i]].tolist()[0]!r}, but a cell must be "
-            "0, 1 or NaN. Turn counts into presence with `> 0`; give names in a DataFrame"
+            "0, 1 or NaN. Turn counts into presence with `> 0`. If a column of such numbers holds "
+            "names, give a DataFrame with a further column value=1"
         )
     return np.where(absent, np.uint8(MISSING), numbers == 1)
 

@@ -96,6 +96,7 @@ class Axes:
 class Relation:
     axes: Axes
     cells: Cells
+    value_column: Hashable | None
 
     def totals(self) -> dict[int, int]:
         """The number of cells of each kind."""

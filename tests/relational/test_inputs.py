@@ -32,6 +32,8 @@ def assert_same_fit(first, second):
 
 
 ONES, FULL = named(np.argwhere(R)), named(EVERY_CELL).assign(value=R.ravel())
+BOUGHT = FULL.rename(columns={"value": "bought"})
+IDS = pd.DataFrame(np.argwhere(R) + 5, columns=AXES)
 BACKWARDS = pd.CategoricalDtype([f"shop{i}" for i in range(8, -1, -1)])
 
 
@@ -57,6 +59,10 @@ BACKWARDS = pd.CategoricalDtype([f"shop{i}" for i in range(8, -1, -1)])
         FULL.astype({"value": "boolean"}),
         FULL.rename(columns={"value": "bought"})[["bought", *AXES]],
         FULL.astype(str).rename(columns={"value": "bought"}),
+        BOUGHT.astype({"bought": bool}).astype(str),
+        BOUGHT.assign(bought=np.where(R.ravel(), "Yes", "no")),
+        FULL.rename(columns={"value": "Value"}),
+        pd.concat([ONES, pd.DataFrame([["", "", " "]], columns=AXES)]),
         FULL.set_index(AXES),
         FULL.set_index(AXES)["value"],
     ],
@@ -96,6 +102,19 @@ def test_a_crosstab_is_a_matrix_with_names():
     assert_same_fit(model, fit(pairs))
     assert model.labels_["shop"].equals(fit(pairs).labels_["shop"])
     assert_same_fit(fit(sparse.csr_matrix(R[0])), fit(pd.DataFrame(R[0])))
+
+
+def test_pivoted_tables_are_matrices():
+    crosstab = pd.crosstab([ONES["shop"], ONES["customer"]], ONES["product"])
+    assert "('shop" in repr(fit(crosstab).summary())
+    pivot = FULL[["shop", "product", "value"]].pivot_table(
+        index="shop", columns="product", aggfunc="max"
+    )
+    assert_same_fit(fit(pivot), fit(R.max(axis=1)))
+
+
+def test_the_summary_names_the_column_of_values():
+    assert "Values are from 'bought'; unlisted cells are missing" in repr(fit(BOUGHT).summary())
 
 
 def test_names_come_back_as_given():
@@ -155,8 +174,20 @@ def test_a_bad_value_is_named_with_its_cell(bad):
     ("X", "options", "message"),
     [
         (pd.concat([FULL, FULL[:1].assign(value=1 - R.flat[0])]), {}, "product0'.* both 0 and 1"),
-        (FULL.assign(value="yes"), {}, "is 'yes'"),
-        (ONES.assign(bought="Yes"), {}, "is 'Yes'"),
+        (FULL.assign(value="maybe"), {}, "is 'maybe'"),
+        (BOUGHT.assign(bought=np.r_[2, R.ravel()[1:]]), {}, "product0'.* is 2"),
+        (BOUGHT.assign(bought=2 * R.ravel() - 1), {}, "is -1"),
+        (ONES.assign(promotion=False), {}, "'promotion' holds only zeros"),
+        (ONES.assign(note=np.nan), {}, "'note' has no name"),
+        (ONES.assign(shop=[" ", *ONES["shop"][1:]]), {}, "'shop' has no name in row 0"),
+        (ONES.assign(paid="2.99"), {}, "'paid' holds measurements, such as 2.99"),
+        (ONES.assign(size=4), {}, "'size' holds measurements"),
+        (pd.concat([ONES.rename_axis("row")] * 2), {}, "is the index .'row'. part"),
+        (pd.concat({"jan": ONES, "feb": ONES}), {}, "is the index"),
+        (pd.DataFrame([[0, 3], [2, 5]], index=["a", "b"]), {}, "Turn counts into presence"),
+        (IDS, {"missing": IDS[:2].astype(str)}, "numbers in 'shop' and text in 'shop'"),
+        (IDS.astype({"shop": str}), {"types": ["a", "a", "b"]}, "different kinds"),
+        (ONES, {"y": np.ones(len(ONES))}, "y is not used"),
         (ONES.assign(paid=1.5), {}, "'paid' holds measurements, such as 1.5"),
         (ONES.assign(Quantity=3), {}, "'Quantity' holds measurements"),
         (FULL.reset_index(), {}, "'index' differs in every row"),
@@ -190,5 +221,7 @@ def test_bad_queries_are_refused_with_the_cause():
         fit(R).predict_proba([[0, 0, -1]])
     with pytest.raises(ValueError, match="ambiguous"):
         fit(pd.DataFrame(np.argwhere(R) + 1, columns=AXES)).predict_proba([[1, 1, 1]])
+    with pytest.raises(ValueError, match="ambiguous"):
+        fit(IDS.astype(str)).predict_proba([[1, 1, 1]])
     with pytest.raises(KeyError, match="no axis 'store'"):
         fit(ONES).coclustering("store")
