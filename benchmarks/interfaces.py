@@ -6,8 +6,12 @@ from collections.abc import Callable, Iterator
 from benchmarks.measure import header, row, seconds
 from bnp_tutorial import DPMixture, VBGaussianMixture, datasets
 
-SHAPES = [(DPMixture, 300, 2), (DPMixture, 3000, 8)]
-SHAPES += [(VBGaussianMixture, 3000, 8), (VBGaussianMixture, 300_000, 8)]
+SHAPES = [
+    (DPMixture, 300, 2),
+    (DPMixture, 3000, 8),
+    (VBGaussianMixture, 3000, 8),
+    (VBGaussianMixture, 300_000, 8),
+]
 
 
 def run() -> Iterator[str]:

@@ -69,11 +69,8 @@ class NormalInverseWishart(Family):
     def updated(self, X: np.ndarray) -> "NormalInverseWishart":
         n, mean = len(X), X.mean(axis=0)
         scatter = (X - mean).T @ (X - mean)
-        kappa = self.kappa0 + n
-        shift = mean - self.mu0
-        mu = self.mu0 + n / kappa * shift
-        psi = self.psi0 + scatter + self.kappa0 * n / kappa * np.outer(shift, shift)
-        return NormalInverseWishart(mu, kappa, self.nu0 + n, psi)
+        prior = self.mu0, self.kappa0, self.nu0, self.psi0
+        return NormalInverseWishart(*conjugate_update(*prior, n, mean, scatter))
 
     def empty_clusters(self, capacity: int, max_size: int) -> GaussianClusters:
         rows, D, sizes = capacity + 1, self.n_features, np.arange(max_size + 1)
@@ -98,6 +95,20 @@ class NormalInverseWishart(Family):
         white = roots @ (X.T - means[:, :, None])
         log_height = np.linalg.slogdet(roots)[1] - self.n_features / 2 * np.log(2 * np.pi)
         return log_height[:, None] - np.einsum("sdn,sdn->sn", white, white) / 2
+
+
+def conjugate_update(
+    mu0: Any, kappa0: Any, nu0: Any, psi0: Any, n: Any, mean: np.ndarray, scatter: np.ndarray
+) -> tuple[Any, Any, Any, Any]:
+    """The posterior given n points with this mean (..., D) and scatter (..., D, D)."""
+    kappa, shift = kappa0 + n, mean - mu0
+    mu = mu0 + n / kappa * shift
+    psi = psi0 + scatter + outer(kappa0 * n / kappa * shift, shift)
+    return mu, kappa, nu0 + n, psi
+
+
+def outer(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[..., :, None] * b[..., None, :]
 
 
 def _as_scale_matrix(psi0: Any) -> np.ndarray:

@@ -12,7 +12,11 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from bnp_tutorial.compiled import kernel
-from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
+from bnp_tutorial.families.normal_inverse_wishart import (
+    NormalInverseWishart,
+    conjugate_update,
+    outer,
+)
 
 # Beside a point 1e9 away, rounding error alone can leave a sum of squares indefinite.
 ROUNDING = 1e-13
@@ -31,7 +35,7 @@ class Statistics(NamedTuple):
     def pooled(self, other: "Statistics") -> "Statistics":
         counts = self.counts + other.counts
         share, gap = other.counts / np.maximum(counts, 1e-300), other.means - self.means
-        between = (self.counts * share)[:, None, None, None] * outer(gap)
+        between = outer((self.counts * share)[:, None, None] * gap, gap)
         means = self.means + share[:, None, None] * gap
         return Statistics(counts, means, self.scatters + other.scatters + between)
 
@@ -46,12 +50,11 @@ class NormalWishart:
     psi: np.ndarray  # (K, G, B, B)
 
     def updated(self, statistics: Statistics) -> "NormalWishart":
-        """The M-step for the clusters' parameters."""
+        """The M-step for the clusters' parameters, from this one prior."""
         N, x_bar, S = statistics
-        kappa, shift = self.kappa + N, x_bar - self.mean
-        mean = self.mean + (N / kappa)[:, None, None] * shift
-        psi = self.psi + S + (self.kappa * N / kappa)[:, None, None, None] * outer(shift)
-        return NormalWishart(mean, kappa, self.nu + N, psi)
+        prior = self.mean, self.kappa, self.nu, self.psi
+        mean, kappa, nu, psi = conjugate_update(*prior, N[:, None, None], x_bar, S)
+        return NormalWishart(mean, kappa.ravel(), nu.ravel(), psi)
 
     @cached_property
     def root(self) -> np.ndarray:
@@ -119,10 +122,6 @@ def in_groups(family: NormalInverseWishart, B: int) -> NormalWishart:
     psi = family.psi0 if B == D else family.psi0.diagonal()
     kappa, nu = np.array([family.kappa0]), np.array([family.nu0 - (D - B)])
     return NormalWishart(family.mu0.reshape(1, -1, B), kappa, nu, psi.reshape(1, -1, B, B))
-
-
-def outer(vectors: np.ndarray) -> np.ndarray:
-    return vectors[..., :, None] * vectors[..., None, :]
 
 
 def cholesky(matrices: np.ndarray) -> np.ndarray:

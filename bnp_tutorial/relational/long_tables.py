@@ -169,9 +169,10 @@ def read_matrix(frame: pd.DataFrame, types: np.ndarray) -> tuple[np.ndarray, Axe
             raise ValueError(f"two rows or two columns of the matrix are called {name!r}")
     if types[0] == types[1]:
         for name in frame.index.symmetric_difference(frame.columns):
+            kinds = " and ".join(index.inferred_type for index in frame.axes)
             raise ValueError(
-                f"rows and columns share a type, but only one of them has {name!r}. "
-                f"The rows are like {frame.index[:1].tolist()}, the columns like {frame.columns[:1].tolist()}"
+                f"rows and columns share a type, but only one of them has {name!r} "
+                f"(their names are {kinds})"
             )
         frame = frame[frame.index].rename_axis(columns=frame.columns.name)
     names = [frame.index.name, frame.columns.name]

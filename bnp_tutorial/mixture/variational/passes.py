@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnp_tutorial.compiled import compiled, kernel, vectorised
-from bnp_tutorial.mixture.normal_wishart import ROUNDING, Statistics, outer
+from bnp_tutorial.families.normal_inverse_wishart import outer
+from bnp_tutorial.mixture.normal_wishart import ROUNDING, Statistics
 
 BLOCK = 512
 LOG_NEGLIGIBLE = -30.0  # responsibilities below exp(-30), about 1e-13, count as 0
@@ -40,7 +41,7 @@ class Moments(NamedTuple):
         lower = self.seconds.reshape(K, -1, B, B)
         seconds = (lower + lower.swapaxes(2, 3)) * (1 - (1 - ROUNDING) / 2 * np.eye(B))
         shifts = (self.firsts / np.maximum(self.counts, 1e-300)[:, None]).reshape(K, -1, B)
-        scatters = seconds - self.counts[:, None, None, None] * outer(shifts)
+        scatters = seconds - outer(self.firsts.reshape(K, -1, B), shifts)
         return Statistics(self.counts, centres.reshape(K, -1, B) + shifts, scatters)
 
 
@@ -90,11 +91,11 @@ def _chunks(X: np.ndarray, scores: Scores) -> list[slice]:
 
 @kernel
 def _collect(X: np.ndarray, weights: np.ndarray, scores: Scores, moments: Moments) -> float:
-    entropy = 0.0
-    for start in range(0, len(X), BLOCK):
-        columns = np.ascontiguousarray(X[start : start + BLOCK].T)
+    entropy, block = 0.0, BLOCK if X.shape[1] < 16 else BLOCK // 2  # wide rows fill the cache
+    for start in range(0, len(X), block):
+        columns = np.ascontiguousarray(X[start : start + block].T)
         r = _score_block(columns, scores)
-        entropy += _normalise(r, weights[start : start + BLOCK], np.empty((3, r.shape[1])))
+        entropy += _normalise(r, weights[start : start + block], np.empty((3, r.shape[1])))
         _add_block(columns, r, scores.means, moments)
     return entropy
 
