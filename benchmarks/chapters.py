@@ -17,8 +17,9 @@ films, shoot = [], bnp_tutorial.Stepper._shoot
 bnp_tutorial.Stepper._shoot = lambda *args: films.append(shoot(*args)) or films[-1]
 """
 AFTER = """
-import resource, time
+import gc, resource, time
 elapsed = time.perf_counter() - chapter_start
+gc.collect()  # or one frame pays for collecting the whole chapter's garbage
 def draw_time(film, t):
     start = time.process_time()
     film.frame(t)

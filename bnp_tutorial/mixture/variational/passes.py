@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnp_tutorial.compiled import compiled, kernel, vectorised
+from bnp_tutorial.compiled import compiled, kernel
 from bnp_tutorial.families.normal_inverse_wishart import outer
 from bnp_tutorial.mixture.normal_wishart import ROUNDING, Statistics
+from bnp_tutorial.mixture.variational.arithmetic import add_products, multiply, quick_exp, total
 
 BLOCK = 512
 LOG_NEGLIGIBLE = -30.0  # responsibilities below exp(-30), about 1e-13, count as 0
@@ -38,7 +39,7 @@ class Moments(NamedTuple):
 
     def statistics(self, centres: np.ndarray) -> Statistics:
         K, _, B = self.seconds.shape
-        lower = self.seconds.reshape(K, -1, B, B)
+        lower = np.tril(self.seconds.reshape(K, -1, B, B))
         seconds = (lower + lower.swapaxes(2, 3)) * (1 - (1 - ROUNDING) / 2 * np.eye(B))
         shifts = (self.firsts / np.maximum(self.counts, 1e-300)[:, None]).reshape(K, -1, B)
         scatters = seconds - outer(self.firsts.reshape(K, -1, B), shifts)
@@ -103,68 +104,46 @@ def _collect(X: np.ndarray, weights: np.ndarray, scores: Scores, moments: Moment
 @kernel
 def _score_block(columns: np.ndarray, scores: Scores) -> np.ndarray:
     (K, D, B), m = scores.roots.shape, columns.shape[1]
-    log_rho, centred, white = np.empty((K, m)), np.empty((D, m)), np.empty(m)
+    log_rho, centred, white = np.empty((K, m)), np.empty((D, m)), np.empty((2, m))
     for k in range(K):
         log_rho[k] = scores.offsets[k]
         for d in range(D):
             mean = scores.means[k, d]
             for i in range(m):
                 centred[d, i] = columns[d, i] - mean
-            _combine(scores.roots[k, d], centred[d - d % B : d + 1], white)
-            for i in range(m):
-                log_rho[k, i] -= 0.5 * white[i] * white[i]
+        d = 0
+        while d < D:
+            end = d + min(2, B - d % B)
+            multiply(scores.roots[k, d:end], centred[d - d % B : end], white)
+            for j in range(end - d):
+                for i in range(m):
+                    log_rho[k, i] -= 0.5 * white[j, i] * white[j, i]
+            d = end
     return log_rho
-
-
-@vectorised
-def _combine(factors: np.ndarray, rows: np.ndarray, result: np.ndarray) -> None:
-    """result = factors @ rows. Four rows at a time halves the trips to memory."""
-    first = len(rows) % 4
-    result[:] = 0.0
-    for d in range(first):
-        factor = factors[d]
-        for i in range(len(result)):
-            result[i] += factor * rows[d, i]
-    for d in range(first, len(rows), 4):
-        a, b, c, e = factors[d], factors[d + 1], factors[d + 2], factors[d + 3]
-        w, x, y, z = rows[d], rows[d + 1], rows[d + 2], rows[d + 3]
-        for i in range(len(result)):
-            result[i] += a * w[i] + b * x[i] + c * y[i] + e * z[i]
 
 
 @compiled
 def _normalise(r: np.ndarray, weights: np.ndarray, scratch: np.ndarray) -> float:
     """Turn log rho (K, m) into weighted responsibilities, and return their entropy."""
-    (K, m), largest, total, surprise = r.shape, scratch[0], scratch[1], scratch[2]
-    largest[:], total[:], surprise[:] = -math.inf, 0.0, 0.0
+    (K, m), largest, sums, surprise = r.shape, scratch[0], scratch[1], scratch[2]
+    largest[:], sums[:], surprise[:] = -math.inf, 0.0, 0.0
     for k in range(K):
         for i in range(m):
             largest[i] = max(largest[i], r[k, i])
     for k in range(K):
         for i in range(m):
             gap = max(r[k, i] - largest[i], LOG_NEGLIGIBLE)
-            r[k, i] = rho = _exp(gap) * (gap > LOG_NEGLIGIBLE)
-            total[i] += rho
+            r[k, i] = rho = quick_exp(gap) * (gap > LOG_NEGLIGIBLE)
+            sums[i] += rho
             surprise[i] -= rho * gap
     entropy = 0.0
     for i in range(m):
-        entropy += weights[i] * (math.log(total[i]) + surprise[i] / total[i])
-        total[i] = weights[i] / total[i]
+        entropy += weights[i] * (math.log(sums[i]) + surprise[i] / sums[i])
+        sums[i] = weights[i] / sums[i]
     for k in range(K):
         for i in range(m):
-            r[k, i] *= total[i]
+            r[k, i] *= sums[i]
     return entropy
-
-
-@vectorised
-def _exp(x: float) -> float:
-    """exp(x / 256) ** 256, good to 1e-13 on [-30, 0]. `math.exp` would take most of a pass."""
-    result = 1.0
-    for order in range(9, 0, -1):
-        result = 1 + result * x * (1 / (256 * order))
-    for _ in range(8):
-        result *= result
-    return result
 
 
 @kernel
@@ -172,7 +151,7 @@ def _add_block(columns: np.ndarray, r: np.ndarray, centres: np.ndarray, moments:
     """Add a block's share of the moments, visiting only the rows that a component holds."""
     (K, D, B), m = moments.seconds.shape, columns.shape[1]
     held, shares = np.empty(m, np.uint32), np.empty(m)
-    centred, weighted = np.empty((D, m)), np.empty(m)
+    centred, weighted = np.empty((D, m)), np.empty((2, m))
     for k in range(K):
         count = 0
         for i in range(m):
@@ -180,39 +159,17 @@ def _add_block(columns: np.ndarray, r: np.ndarray, centres: np.ndarray, moments:
             count += r[k, i] > 0
         if count == 0:
             continue
-        moments.counts[k] += _sum(shares[:count])
+        moments.counts[k] += total(shares[:count])
         for d in range(D):
             centre = centres[k, d]
             for j in range(count):
                 centred[d, j] = columns[d, held[j]] - centre
-            for j in range(count):
-                weighted[j] = shares[j] * centred[d, j]
-            moments.firsts[k, d] += _sum(weighted[:count])
-            _project(centred[d - d % B : d + 1], weighted[:count], moments.seconds[k, d])
-
-
-@vectorised
-def _sum(values: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(values)):
-        total += values[i]
-    return total
-
-
-@vectorised
-def _project(rows: np.ndarray, vector: np.ndarray, result: np.ndarray) -> None:
-    """result += rows @ vector, again four rows at a time."""
-    first = len(rows) % 4
-    for d in range(first):
-        total = 0.0
-        for i in range(len(vector)):
-            total += rows[d, i] * vector[i]
-        result[d] += total
-    for d in range(first, len(rows), 4):
-        a = b = c = e = 0.0
-        w, x, y, z = rows[d], rows[d + 1], rows[d + 2], rows[d + 3]
-        for i in range(len(vector)):
-            v = vector[i]
-            a, b, c, e = a + v * w[i], b + v * x[i], c + v * y[i], e + v * z[i]
-        for offset, total in enumerate((a, b, c, e)):
-            result[d + offset] += total
+        d = 0
+        while d < D:
+            end = d + min(2, B - d % B)
+            for row in range(end - d):
+                for j in range(count):
+                    weighted[row, j] = shares[j] * centred[d + row, j]
+                moments.firsts[k, d + row] += total(weighted[row, :count])
+            add_products(weighted, centred[d - d % B : end], count, moments.seconds[k, d:end])
+            d = end
