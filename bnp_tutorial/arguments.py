@@ -58,6 +58,15 @@ def as_array(name: str, value: ArrayLike, *, positive: bool = False) -> np.ndarr
     return array
 
 
+def as_labels(name: str, labels: ArrayLike, n: int | None = None) -> np.ndarray:
+    """Any names for the clusters of n points, as 0..K-1."""
+    array = np.asarray(labels)
+    if array.ndim != 1 or array.size == 0 or n not in (None, array.size):
+        points = "each point" if n is None else f"each of {n} points"
+        raise ValueError(f"{name} must hold one label for {points}, got shape {array.shape}")
+    return np.unique(array, return_inverse=True)[1]
+
+
 def batch_shape(size: int | None, *shape: int) -> tuple[int, ...]:
     """The shape of one draw, or of `size` draws. Refuses a result too large to hold."""
     if size is not None:

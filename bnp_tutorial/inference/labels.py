@@ -3,19 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnp_tutorial.arguments import refuse_above
+from bnp_tutorial.arguments import as_labels, refuse_above
 from bnp_tutorial.compiled import kernel
 
 MAX_COCLUSTERING_POINTS = 20_000  # a matrix of 3.2 GB
-
-
-def as_labels(name: str, labels: ArrayLike, n: int | None = None) -> np.ndarray:
-    """Any names for the clusters of n points, as 0..K-1."""
-    array = np.asarray(labels)
-    if array.ndim != 1 or array.size == 0 or n not in (None, array.size):
-        points = "each point" if n is None else f"each of {n} points"
-        raise ValueError(f"{name} must hold one label for {points}, got shape {array.shape}")
-    return np.unique(array, return_inverse=True)[1]
 
 
 def largest_first(draws: np.ndarray) -> np.ndarray:

@@ -8,12 +8,19 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from bnp_tutorial.arguments import RandomState, as_count, as_generator, as_number, refuse_above
+from bnp_tutorial.arguments import (
+    RandomState,
+    as_count,
+    as_generator,
+    as_labels,
+    as_number,
+    refuse_above,
+)
 from bnp_tutorial.families.family import Family, as_family, log_predictives
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
 from bnp_tutorial.inference import chains
 from bnp_tutorial.inference.concentration import ALPHA_PRIOR_MEAN
-from bnp_tutorial.inference.labels import as_labels, coclustering, largest_first
+from bnp_tutorial.inference.labels import coclustering, largest_first
 from bnp_tutorial.inference.partition import arrange, empty_partition
 from bnp_tutorial.inference.summary import Summary
 from bnp_tutorial.inference.summary_partition import summary_partition
@@ -103,7 +110,9 @@ class DPMixture(MixtureEstimator):
         draws = largest_first(samples.draws)
         labels = summary_partition(draws.reshape(-1, n))
         rhat = chains.largest_rhat(samples.trace)
-        alphas = samples.trace.get("alpha", np.full(schedule[::2], model.prior.alpha))
+        alphas = samples.trace.get(
+            "alpha", np.full_like(samples.trace["log_joint"], model.prior.alpha)
+        )
         # A larger sample has a tighter posterior, which fewer draws describe.
         used = chains.spread_out(draws.size // n, np.clip(400_000 // n, 100, 4000))
 
@@ -124,10 +133,7 @@ class DPMixture(MixtureEstimator):
     def steps(self, X: ArrayLike) -> Iterator[GibbsState]:
         """The first chain of `fit`: its start, then every sweep, warm-up included."""
         chain, schedule = self._first_chain(X)
-        yield chain.state(0)
-        for sweep in range(1, schedule.n_warmup + schedule.n_sweeps + 1):
-            chain.advance(1)
-            yield chain.state(sweep)
+        yield from chain.states(schedule.n_warmup + schedule.n_sweeps)
 
     def reassignments(self, X: ArrayLike, points: ArrayLike) -> Iterator[Reassignment]:
         """Gibbs updates of the listed rows, one at a time, from the start of the first chain."""

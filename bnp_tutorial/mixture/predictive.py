@@ -39,7 +39,8 @@ class Predictive:
         """log p(x | X) for each point: the restaurant's mixture, averaged over the draws."""
         largest, total = np.full(len(points), -1e300), np.zeros(len(points))
         for partition, clusters, prior in self._states(len(self.draws)):
-            _add_mixture(points, partition, clusters, prior, largest, total)
+            shares = _seating_weights(partition, prior) / (len(self.X) + prior.alpha)
+            _add_mixture(points, shares, clusters, largest, total)
         return largest + np.log(total / len(self.draws))
 
     def band(self, points: np.ndarray, level: float, rng: np.random.Generator) -> DensityBand:
@@ -90,17 +91,13 @@ def _seating_weights(partition: Partition, prior: Restaurant) -> np.ndarray:
 @kernel
 def _add_mixture(
     points: np.ndarray,
-    partition: Partition,
+    shares: np.ndarray,
     clusters: Clusters,
-    prior: Restaurant,
     largest: np.ndarray,
     total: np.ndarray,
 ) -> None:
     """Add one draw's density to a running sum, kept as total * exp(largest) against underflow."""
-    K = partition.n_clusters()
-    for k in range(K + 1):
-        weight = prior.join_weight(partition.sizes[k]) if k < K else prior.open_weight(K)
-        share = weight / (len(partition.labels) + prior.alpha)
+    for k, share in enumerate(shares):
         for i in range(len(points)):
             log_p = clusters.log_predictive(k, points[i])
             if log_p > largest[i]:

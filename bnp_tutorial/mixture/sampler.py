@@ -1,6 +1,7 @@
 """One Markov chain for a Dirichlet process mixture."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +66,15 @@ class MixtureChain:
     def advance(self, at_most: int) -> Batch:
         return self._run(at_most, np.arange(len(self.model.X)))
 
-    def state(self, sweep: int) -> GibbsState:
+    def states(self, n_sweeps: int) -> Iterator[GibbsState]:
+        """The state now, and after each of so many sweeps."""
         self._arrange()
         log_p = log_joint(self.partition, self.clusters, self.prior)
         log_p += self.model.learn_alpha * log_alpha_prior(self.prior.alpha)
-        return GibbsState(sweep, self.labels.copy(), self.prior.alpha, float(log_p))
+        for done in range(n_sweeps + 1):
+            if done:
+                log_p = self.advance(1).trace["log_joint"][0]
+            yield GibbsState(done, self.labels.copy(), self.prior.alpha, float(log_p))
 
     def reassign(self, point: int) -> Reassignment:
         """Update one point, running the sampler's own functions as plain Python."""
@@ -105,10 +110,8 @@ class MixtureChain:
         log_joints, n_clusters, alphas = records
         if not math.isfinite(log_joints.sum()):
             raise ValueError("the data are too far from base, in units of its scale, to compute")
-        self.labels, self.prior = (
-            self.partition.labels.copy(),
-            Restaurant(alphas[-1], self.prior[1]),
-        )
+        self.labels = self.partition.labels.copy()
+        self.prior = Restaurant(alphas[-1], self.prior.discount)
         trace = {"log_joint": log_joints, "n_clusters": n_clusters.astype(np.int64)}
         return Batch(trace | ({"alpha": alphas} if learn_alpha else {}), draws)
 

@@ -12,6 +12,7 @@ from bnp_tutorial.arguments import (
     as_array,
     as_count,
     as_generator,
+    as_labels,
     as_number,
     batch_shape,
     refuse_above,
@@ -120,10 +121,7 @@ def seat(evenings: np.ndarray, prior: Restaurant, rng: np.random.Generator) -> N
 
 def log_partition_probability(labels: ArrayLike, alpha: float, *, discount: float = 0.0) -> float:
     """Log probability of the partition that `labels` describe. The labels' names are ignored."""
-    labels = np.asarray(labels)
-    if labels.ndim != 1 or labels.size == 0:
-        raise ValueError(f"labels must hold one label per customer, got shape {labels.shape}")
-    sizes = np.unique(labels, return_counts=True)[1]
+    sizes = np.bincount(as_labels("labels", labels))
     return as_restaurant(alpha, discount).log_probability(sizes)
 
 

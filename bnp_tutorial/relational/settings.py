@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnp_tutorial.arguments import as_number
+from bnp_tutorial.arguments import as_labels, as_number
 from bnp_tutorial.inference.concentration import ALPHA_PRIOR_MEAN
-from bnp_tutorial.inference.labels import as_labels, largest_first
+from bnp_tutorial.inference.labels import largest_first
 from bnp_tutorial.relational.axis import Moves
 from bnp_tutorial.relational.blocks import ONE, ZERO
 from bnp_tutorial.relational.relation import Axes, Relation

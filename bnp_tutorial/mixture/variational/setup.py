@@ -10,12 +10,12 @@ from bnp_tutorial.arguments import (
     as_array,
     as_choice,
     as_count,
+    as_labels,
     as_number,
     refuse_above,
 )
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
 from bnp_tutorial.families.scale import column_scale, hidden_variance
-from bnp_tutorial.inference.labels import as_labels
 from bnp_tutorial.mixture.hyperprior import hyperprior_for
 from bnp_tutorial.mixture.variational.loop import Fit, Problem, settled, start
 from bnp_tutorial.mixture.variational.seeding import k_means_labels
