@@ -1,5 +1,6 @@
 from .mixtures import load_faithful as load_faithful
 from .mixtures import load_galaxies as load_galaxies
+from .mixtures import load_penguins as load_penguins
 from .mixtures import make_four_clusters as make_four_clusters
 from .mixtures import make_sheared_clusters as make_sheared_clusters
 from .relational import load_kinships as load_kinships

@@ -17,6 +17,15 @@ def load_faithful() -> pd.DataFrame:
     return read_bundled("faithful")
 
 
+def load_penguins() -> pd.DataFrame:
+    """344 Antarctic penguins as they were recorded, with missing cells and text columns.
+
+    The columns are `species`, `island`, `bill_length_mm`, `bill_depth_mm`, `flipper_length_mm`,
+    `body_mass_g`, `sex` and `year`.
+    """
+    return read_bundled("penguins")
+
+
 def make_four_clusters(random_state: RandomState = 42) -> tuple[np.ndarray, np.ndarray]:
     """300 simulated points (300, 1) from four normal clusters, and the cluster of each."""
     means, sds = np.array([-5, 0, 4, 8]), np.array([0.8, 1.2, 0.6, 1.0])

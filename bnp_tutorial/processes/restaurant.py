@@ -59,6 +59,9 @@ class Restaurant(NamedTuple):
         together = log_rising(first, n_left + n_right - 1)
         return math.log(self.open_weight(n_tables)) + apart - together
 
+    def changed(self, alpha: float, discount: float) -> "Restaurant":
+        return Restaurant(alpha, discount)
+
 
 @compiled
 def log_rising(a: float, n: float) -> float:
