@@ -1,6 +1,9 @@
 from . import datasets as datasets
 from . import plots as plots
 from .families.beta_bernoulli import BetaBernoulli as BetaBernoulli
+from .families.custom import CustomFamily as CustomFamily
+from .families.dirichlet_multinomial import DirichletMultinomial as DirichletMultinomial
+from .families.gamma_poisson import GammaPoisson as GammaPoisson
 from .families.normal_inverse_wishart import NormalInverseWishart as NormalInverseWishart
 from .families.normal_known_variance import NormalKnownVariance as NormalKnownVariance
 from .inference.enumeration import all_partitions as all_partitions

@@ -1,14 +1,17 @@
 """How this package uses Numba.
 
 `kernel` marks a function that Python calls and whose machine code is kept on disk. `compiled`
-and `vectorised` mark functions that kernels call. `compiled_methods` lets kernels call the methods
+and its variants mark functions that kernels call. `compiled_methods` lets kernels call the methods
 of a NamedTuple, which is how priors and clusters get in: jitclasses and function arguments would
 defeat the disk cache. With NUMBA_DISABLE_JIT=1 all of it runs as plain Python.
 """
 
+import contextlib
 import hashlib
 import inspect
 import itertools
+import os
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -16,7 +19,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import types
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.typing import templates
 from numba.extending import infer_getattr, overload, register_jitable
 
@@ -35,7 +38,8 @@ def kernel(function: Function) -> Function:
     """Compile a function on its first call, and keep the result on disk."""
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        dispatcher._cache = _PackageCache(function)
+        with contextlib.suppress(RuntimeError):  # there is no folder that may be written to
+            dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)
 
 
@@ -58,6 +62,11 @@ def compiled_apart(function: Function) -> Function:
     return register_jitable(**_INNER_LOOP | {"forceinline": False})(function)
 
 
+def allocating(function: Function) -> Function:
+    """Like `compiled_apart`, but free to create arrays. For work outside the innermost loops."""
+    return register_jitable(_nrt=True, **_OPTIONS)(function)
+
+
 def compiled_methods(cls: Class) -> Class:
     """Let kernels call the methods of a NamedTuple class. A reader's methods may create arrays."""
     options = _INNER_LOOP
@@ -71,6 +80,19 @@ def compiled_methods(cls: Class) -> Class:
             register_jitable(**options)(member)
             _forward_method(name)
     return cls
+
+
+def compile_now(name: str, function: Function, *like: Any) -> Function:
+    """Compile a reader's function for arguments like these, or say why that failed."""
+    if not callable(function):
+        raise ValueError(f"{name} must be a function, got {function!r}")
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    try:
+        signature = tuple(map(numba.typeof, like))
+        return numba.njit(signature, **_OPTIONS)(function)
+    except (numba.NumbaError, TypeError) as error:
+        raise ValueError(f"Numba cannot compile {name}. Use math and simple NumPy.") from error
 
 
 @cache
@@ -100,24 +122,67 @@ class _PackageCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        # Numba watches only the kernel's own file, and would run a family's old code.
-        self._cache_file._source_stamp = _source_digest()
+        self._cache_file = _FilePerSignature(self._cache_path, self._impl.filename_base, None)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        result = super().load_overload(signature, context)
+        if result is None and all(map(_is_cacheable, signature)):
+            _announce_compiling()
+        return result
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        # An entry that names a reader's class breaks each later process that cannot import it.
-        tuples: list[Any] = [kind for kind in signature if isinstance(kind, types.BaseNamedTuple)]
-        if all(_is_ours(kind.instance_class) for kind in tuples):
+        if all(map(_is_cacheable, signature)):
             super().save_overload(signature, result)
 
 
+class _FilePerSignature(IndexDataCacheFile):
+    """Files named after the whole package's source and the kernel's argument types.
+
+    Numba watches only the kernel's own file, and would run a family's old code. Its index also
+    breaks when a class is renamed, and when two processes compile at once.
+    """
+
+    def load(self, key: Any) -> Any:
+        with contextlib.suppress(FileNotFoundError):
+            return self._load_data(self._name(key))
+
+    def save(self, key: Any, data: Any) -> None:
+        for path in Path(self._cache_path).glob("*.nb[ci]"):
+            if _source_digest() not in path.name:
+                path.unlink(missing_ok=True)
+        self._save_data(self._name(key), data)
+
+    def _name(self, key: Any) -> str:
+        details = _digest(repr((numba.__version__, key[:2])).encode())  # types and processor
+        return f"{Path(self._index_name).stem}.{_source_digest()}.{details}.nbc"
+
+
+def _is_cacheable(kind: Any) -> bool:
+    """An entry that names a reader's class breaks each later process that cannot import it."""
+    if not hasattr(kind, "fields"):
+        return True
+    return _is_ours(kind.instance_class) and all(map(_is_cacheable, kind))
+
+
+@cache
+def _announce_compiling() -> None:
+    if not os.environ.get("TQDM_DISABLE"):  # one switch for all reports of progress
+        print("bnp_tutorial is compiling. Later runs reuse the result.", file=sys.stderr)
+
+
 def _is_ours(cls: type) -> bool:
-    return cls.__module__.partition(".")[0] == __package__
+    """A class that a function makes may hold a reader's code."""
+    return cls.__module__.partition(".")[0] == __package__ and "<" not in cls.__qualname__
 
 
 @cache
 def _source_digest() -> str:
     files = [p for p in _PACKAGE.rglob("*.py") if _NEVER_COMPILED.isdisjoint(_folders(p))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
+    return _digest(b"".join(path.read_bytes() for path in sorted(files)))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _folders(path: Path) -> tuple[str, ...]:

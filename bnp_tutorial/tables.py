@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 LARGEST_VALUE = 1e100  # squares and their sums must not overflow
-_MISSING = "is missing (NaN): drop or fill the missing cells"
 
 
-def as_table(X: ArrayLike) -> np.ndarray:
-    """A C-ordered copy of X as finite floats, shape (n, D)."""
+def as_table(X: ArrayLike, *, missing: bool = False) -> np.ndarray:
+    """A C-ordered copy of X as finite floats, shape (n, D). `missing` allows NaN as well."""
     if isinstance(X, pd.DataFrame):
         _refuse_times(X)
+        if X.dtypes.map(lambda dtype: dtype.kind == "O").any():
+            X = X.astype(object).where(X.notna(), np.nan)  # NumPy cannot convert pd.NA
     elif isinstance(X, np.ndarray) and X.dtype.kind in "mM":
         _refuse_times(pd.DataFrame(X))
     if isinstance(X, np.ma.MaskedArray):
@@ -30,14 +31,21 @@ def as_table(X: ArrayLike) -> np.ndarray:
             _refuse_objects(X)
         raise
     if not -LARGEST_VALUE <= table.min() <= table.max() <= LARGEST_VALUE:
-        _refuse_value(table, pd.DataFrame(X))
+        refused = np.abs(table) > LARGEST_VALUE if missing else ~(np.abs(table) <= LARGEST_VALUE)
+        for i, d in np.argwhere(refused)[:1]:
+            _refuse_value(table[i, d], pd.DataFrame(X), i, d)
     return table
 
 
-def column_names(X: ArrayLike) -> list[str]:
+def column_names(X: ArrayLike, n_columns: int | None = None) -> list[str]:
     if isinstance(X, pd.DataFrame):
         return [str(name) for name in X.columns]
-    return [f"x{d}" for d in range(np.asarray(X).shape[1])]
+    return [f"x{d}" for d in range(n_columns or np.asarray(X).shape[1])]
+
+
+def refuse_empty_columns(table: np.ndarray, names: list[str]) -> None:
+    for d in np.flatnonzero(np.isnan(table).all(axis=0))[:1]:
+        raise ValueError(f"column {names[d]!r} is missing (NaN) in every row: drop it")
 
 
 def _refuse_times(frame: pd.DataFrame) -> None:
@@ -62,9 +70,7 @@ def _refuse_text(frame: pd.DataFrame) -> None:
 
 def _refuse_objects(frame: pd.DataFrame) -> None:
     for name, column in frame.items():
-        for row, value in column.items():
-            if pd.isna(value) is True:
-                raise ValueError(f"row {row!r}, column {name!r} {_MISSING}") from None
+        for value in column:
             if not isinstance(value, numbers.Number | str):
                 raise ValueError(f"column {name!r} holds {value!r}, which is no number") from None
 
@@ -77,9 +83,8 @@ def _likely_cause(value: str) -> str:
     return "Drop the column, or read the file with na_values= if the text marks a missing value."
 
 
-def _refuse_value(table: np.ndarray, frame: pd.DataFrame) -> None:
-    i, d = np.argwhere(~(np.abs(table) <= LARGEST_VALUE))[0]
+def _refuse_value(value: float, frame: pd.DataFrame, i: int, d: int) -> None:
     cell = f"row {frame.index.tolist()[i]!r}, column {frame.columns.tolist()[d]!r}"
-    if np.isnan(table[i, d]):
-        raise ValueError(f"{cell} {_MISSING}")
-    raise ValueError(f"{cell} is {table[i, d]}: values must lie within +-{LARGEST_VALUE:g}")
+    if np.isnan(value):
+        raise ValueError(f"{cell} is missing (NaN): drop or fill the missing cells")
+    raise ValueError(f"{cell} is {value}: values must lie within +-{LARGEST_VALUE:g}")

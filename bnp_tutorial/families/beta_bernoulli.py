@@ -8,13 +8,13 @@ import numpy as np
 
 from bnp_tutorial.arguments import as_array
 from bnp_tutorial.compiled import compiled_methods
-from bnp_tutorial.families.family import Family, Parameters, per_column
+from bnp_tutorial.families.family import Parameters, per_column, require_cells
+from bnp_tutorial.families.sums import SummedFamily
 from bnp_tutorial.processes.dirichlet import sample_log_dirichlet
-from bnp_tutorial.processes.restaurant import log_rising
 
 
 @dataclass(frozen=True, eq=False)
-class BetaBernoulli(Family):
+class BetaBernoulli(SummedFamily):
     """theta ~ Beta(a, b) and x ~ Bernoulli(theta), each column on its own.
 
     `a` goes with the ones and `b` with the zeros. Each is a float or an array (D,).
@@ -28,6 +28,8 @@ class BetaBernoulli(Family):
     a: Any = 1.0
     b: Any = 1.0
 
+    takes_missing = True
+
     def __post_init__(self) -> None:
         self._set(a=as_array("a", self.a, positive=True), b=as_array("b", self.b, positive=True))
 
@@ -36,8 +38,7 @@ class BetaBernoulli(Family):
         return max(self.a.size, self.b.size)
 
     def for_data(self, X: np.ndarray) -> "BetaBernoulli":
-        for i, d in np.argwhere((X != 0) & (X != 1))[:1]:
-            raise ValueError(f"BetaBernoulli needs 0 or 1, but row {i}, column {d} is {X[i, d]}")
+        require_cells((X == 0) | (X == 1), X, "BetaBernoulli needs 0 or 1")
         D = X.shape[1]
         return BetaBernoulli(per_column("a", self.a, D), per_column("b", self.b, D))
 
@@ -45,9 +46,8 @@ class BetaBernoulli(Family):
         ones = X.sum(axis=0)
         return BetaBernoulli(self.a + ones, self.b + (len(X) - ones))
 
-    def empty_clusters(self, capacity: int, max_size: int) -> "BernoulliClusters":
-        ones = np.zeros((capacity, self.n_features))
-        return BernoulliClusters(self.a, self.b, np.zeros(capacity), ones)
+    def rule(self) -> "LaplacesRule":
+        return LaplacesRule(self.a, self.b)
 
     def sample_points(self, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
         return rng.binomial(1, np.exp(parameters[0])).astype(float)
@@ -57,52 +57,28 @@ class BetaBernoulli(Family):
 
 
 @compiled_methods
-class BernoulliClusters(NamedTuple):
+class LaplacesRule(NamedTuple):
     a: np.ndarray  # (D,)
     b: np.ndarray  # (D,)
-    size: np.ndarray  # (K,)
-    ones: np.ndarray  # (K, D)
 
-    def log_density(self, k: int, x: np.ndarray, left_out: int) -> float:
-        """Laplace's rule, with `left_out` copies of x taken from the cluster first."""
-        n, result = self.size[k] - left_out, 0.0
+    def statistic(self, x: np.ndarray, j: int) -> float:
+        return x[j]
+
+    def mean(self, d: int, n: float, ones: float) -> float:
+        return (self.a[d] + ones) / (self.a[d] + self.b[d] + n)
+
+    def log_predictive(self, n: np.ndarray, ones: np.ndarray, x: np.ndarray) -> float:
+        result = 0.0
         for d in range(len(x)):
-            ones = self.ones[k, d] - left_out * x[d]
-            agreeing = self.a[d] + ones if x[d] else self.b[d] + (n - ones)
-            result += math.log(agreeing / (self.a[d] + self.b[d] + n))
+            if not math.isnan(x[d]):
+                agreeing = self.a[d] + ones[d] if x[d] else self.b[d] + (n[d] - ones[d])
+                result += math.log(agreeing / (self.a[d] + self.b[d] + n[d]))
         return result
 
-    def log_predictive(self, k: int, x: np.ndarray) -> float:
-        return self.log_density(k, x, 0)
-
-    def log_predictive_without(self, k: int, x: np.ndarray) -> float:
-        return self.log_density(k, x, 1)
-
-    def log_marginal(self, k: int) -> float:
-        n, result = self.size[k], 0.0
-        for d in range(len(self.a)):
-            a, b, ones = self.a[d], self.b[d], self.ones[k, d]
-            result += log_rising(a, ones) + log_rising(b, n - ones) - log_rising(a + b, n)
-        return result
-
-    def add(self, k: int, x: np.ndarray) -> None:
-        self.tally(k, x, 1)
-
-    def remove(self, k: int, x: np.ndarray) -> bool:
-        self.tally(k, x, -1)
-        return True
-
-    def tally(self, k: int, x: np.ndarray, count: int) -> None:
-        self.size[k] += count
-        for d in range(len(x)):
-            self.ones[k, d] += count * x[d]
-
-    def clear(self, k: int) -> None:
-        self.size[k] = 0.0
-        self.ones[k] = 0.0
-
-    def sample_parameters(self, ids: np.ndarray, rng: np.random.Generator) -> Parameters:
+    def sample_parameters(
+        self, n: np.ndarray, ones: np.ndarray, rng: np.random.Generator
+    ) -> Parameters:
         """log theta and log(1 - theta), each of shape (m, D)."""
-        ones, zeros = self.ones[ids], self.size[ids, None] - self.ones[ids]
-        logs = sample_log_dirichlet(np.stack([self.a + ones, self.b + zeros], axis=-1), None, rng)
+        shapes = np.stack([self.a + ones, self.b + (n - ones)], axis=-1)
+        logs = sample_log_dirichlet(shapes, None, rng)
         return logs[..., 0], logs[..., 1]

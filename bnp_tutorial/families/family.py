@@ -52,6 +52,7 @@ class Family(ABC):
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
+    takes_missing: ClassVar[bool] = False  # whether a mixture may give it NaN
 
     @property
     @abstractmethod
@@ -77,6 +78,10 @@ class Family(ABC):
     @abstractmethod
     def log_likelihood(self, X: np.ndarray, parameters: Parameters) -> np.ndarray:
         """log p(x | parameters), shape (size, n)."""
+
+    def for_missing(self, clusters: Any) -> Any:
+        """These clusters, with a `log_predictive` that skips NaN and a `fill` that predicts it."""
+        return clusters
 
     @property
     def unset(self) -> list[str]:
@@ -129,6 +134,11 @@ def as_family(base: object) -> Family:
     if not isinstance(base, Family):
         raise ValueError(f"base must be a family, such as NormalInverseWishart(); got {base!r}")
     return base
+
+
+def require_cells(valid: np.ndarray, X: np.ndarray, need: str) -> None:
+    for i, d in np.argwhere(~valid & ~np.isnan(X))[:1]:
+        raise ValueError(f"{need}, but row {i}, column {d} is {X[i, d]}")
 
 
 def per_column(name: str, value: ArrayLike, n_features: int) -> np.ndarray:

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from bnp_tutorial.arguments import as_array, as_number
 from bnp_tutorial.families.family import Family, Parameters, per_column
-from bnp_tutorial.families.gaussian_clusters import GaussianClusters, coloured_noise, log_heights
+from bnp_tutorial.families.gaussian_clusters import Base, GaussianClusters, empty_gaussians, partly_seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +42,8 @@ class NormalInverseWishart(Family):
     nu0: Any = None
     psi0: Any = None
 
+    takes_missing = True
+
     def __post_init__(self) -> None:
         if self.mu0 is not None:
             self._set(mu0=as_array("mu0", self.mu0))
@@ -57,6 +58,11 @@ class NormalInverseWishart(Family):
     def n_features(self) -> int:
         return max(len(np.atleast_1d(self.mu0)), len(np.atleast_1d(self.psi0)))
 
+    @property
+    def group_size(self) -> int:
+        """How many columns share a covariance matrix."""
+        return self.n_features
+
     def for_data(self, X: np.ndarray) -> "NormalInverseWishart":
         self._require_complete()
         D, psi0 = X.shape[1], self.psi0
@@ -67,34 +73,56 @@ class NormalInverseWishart(Family):
         return NormalInverseWishart(per_column("mu0", self.mu0, D), self.kappa0, self.nu0, psi0)
 
     def updated(self, X: np.ndarray) -> "NormalInverseWishart":
-        n, mean = len(X), X.mean(axis=0)
-        scatter = (X - mean).T @ (X - mean)
-        prior = self.mu0, self.kappa0, self.nu0, self.psi0
-        return NormalInverseWishart(*conjugate_update(*prior, n, mean, scatter))
+        (mu0, kappa0, nu0, psi0), mean = self.in_groups(), X.mean(axis=0)
+        offsets = (X - mean).T.reshape(len(psi0), -1, len(X))
+        scatter, mean = offsets @ offsets.swapaxes(1, 2), mean.reshape(len(psi0), -1)
+        mu, kappa, nu, psi = conjugate_update(mu0[..., 0], kappa0, nu0, psi0, len(X), mean, scatter)
+        return from_groups(Base(mu, kappa, nu, psi))
+
+    def in_groups(self) -> Base:
+        """In groups of columns that keep their marginal distributions."""
+        D, B = self.n_features, self.group_size
+        mean, psi = self.mu0.reshape(-1, B, 1).copy(), self.psi0.reshape(-1, B, B).copy()
+        return Base(mean, self.kappa0, self.nu0 - (D - B), psi)
 
     def empty_clusters(self, capacity: int, max_size: int) -> GaussianClusters:
-        rows, D, sizes = capacity + 1, self.n_features, np.arange(max_size + 1)
-        cholesky = np.linalg.cholesky(self.psi0)
-        return GaussianClusters(
-            self.kappa0,
-            self.nu0,
-            log_height=log_heights(self.kappa0 + sizes, self.nu0 + sizes, D),
-            size=np.zeros(rows, dtype=np.int64),
-            mu=np.full((rows, D), self.mu0),
-            whitener=np.full((rows, D, D), solve_triangular(cholesky, np.eye(D), lower=True)),
-            log_det=np.full(rows, 2 * np.log(cholesky.diagonal()).sum()),
-            scratch=np.zeros(D),
-        )
+        return empty_gaussians(self.in_groups(), capacity, max_size)
+
+    def for_missing(self, clusters: Any) -> Any:
+        return partly_seen(clusters)
 
     def sample_points(self, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
         means, roots = parameters
-        return means + coloured_noise(roots, rng)
+        noise = np.linalg.solve(roots, rng.standard_normal((*means.shape, 1)))
+        return (means + noise[..., 0]).reshape(len(means), -1)
 
     def log_likelihood(self, X: np.ndarray, parameters: Parameters) -> np.ndarray:
         means, roots = parameters
-        white = roots @ (X.T - means[:, :, None])
-        log_height = np.linalg.slogdet(roots)[1] - self.n_features / 2 * np.log(2 * np.pi)
-        return log_height[:, None] - np.einsum("sdn,sdn->sn", white, white) / 2
+        white = roots @ (X.T.reshape(*means.shape[1:], -1) - means[..., None])
+        log_heights = np.log(roots.diagonal(axis1=2, axis2=3) / np.sqrt(2 * np.pi))
+        return log_heights.sum(axis=(1, 2))[:, None] - np.einsum("sgbn,sgbn->sn", white, white) / 2
+
+
+class DiagonalNormal(NormalInverseWishart):
+    """The same with a diagonal covariance. Each column keeps its marginal distribution."""
+
+    @property
+    def group_size(self) -> int:
+        return 1
+
+    def for_data(self, X: np.ndarray) -> "DiagonalNormal":
+        self._require_complete()
+        D, psi0 = X.shape[1], self.psi0.diagonal() if self.psi0.ndim == 2 else self.psi0
+        mu0, psi0 = per_column("mu0", self.mu0, D), per_column("psi0", psi0, D)
+        return DiagonalNormal(mu0, self.kappa0, self.nu0, psi0)
+
+
+def from_groups(base: Base) -> NormalInverseWishart:
+    """The inverse of `in_groups`."""
+    G = len(base.psi)
+    if G == 1:
+        return NormalInverseWishart(base.mean.ravel(), base.kappa, base.nu, base.psi[0])
+    return DiagonalNormal(base.mean.ravel(), base.kappa, base.nu + G - 1, base.psi.ravel())
 
 
 def conjugate_update(

@@ -8,14 +8,13 @@ import numpy as np
 
 from bnp_tutorial.arguments import as_array
 from bnp_tutorial.compiled import compiled_methods
-from bnp_tutorial.families.family import Family, Parameters, per_column
+from bnp_tutorial.families.family import Parameters, per_column
 from bnp_tutorial.families.scale import column_scale
-
-_LARGEST_SAFE_TERM = 1e8  # subtracting more from a log marginal would cost it half its digits
+from bnp_tutorial.families.sums import SummedFamily
 
 
 @dataclass(frozen=True, eq=False)
-class NormalKnownVariance(Family):
+class NormalKnownVariance(SummedFamily):
     """mean ~ N(prior_mean, prior_sd^2) and x ~ N(mean, sd^2), each column on its own.
 
     Each parameter is a float or an array (D,). A model derives `prior_mean` and `prior_sd`
@@ -30,6 +29,8 @@ class NormalKnownVariance(Family):
     sd: Any
     prior_mean: Any = None
     prior_sd: Any = None
+
+    takes_missing = True
 
     def __post_init__(self) -> None:
         self._set(sd=as_array("sd", self.sd, positive=True))
@@ -58,15 +59,8 @@ class NormalKnownVariance(Family):
         mean = self.prior_mean + (X - self.prior_mean).sum(axis=0) / self.sd**2 / precision
         return NormalKnownVariance(self.sd, mean, precision**-0.5)
 
-    def empty_clusters(self, capacity: int, max_size: int) -> "KnownVarianceClusters":
-        return KnownVarianceClusters(
-            self.prior_mean,
-            kappa0=(self.sd / self.prior_sd) ** 2,
-            variance=self.sd**2,
-            size=np.zeros(capacity),
-            total=np.zeros((capacity, self.n_features)),
-            log_evidence=np.zeros(capacity),
-        )
+    def rule(self) -> "NormalRule":
+        return NormalRule(self.prior_mean, (self.sd / self.prior_sd) ** 2, self.sd**2)
 
     def sample_points(self, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
         return rng.normal(parameters[0], self.sd)
@@ -77,55 +71,28 @@ class NormalKnownVariance(Family):
 
 
 @compiled_methods
-class KnownVarianceClusters(NamedTuple):
+class NormalRule(NamedTuple):
     prior_mean: np.ndarray  # (D,)
     kappa0: np.ndarray  # (D,): the prior's worth in points
     variance: np.ndarray  # (D,)
-    size: np.ndarray  # (K,)
-    total: np.ndarray  # (K, D): the sum of x - prior_mean
-    log_evidence: np.ndarray  # (K,): the sum of the members' successive log predictives
 
-    def log_density(self, k: int, x: np.ndarray, left_out: int) -> float:
-        """The normal predictive, with `left_out` copies of x taken from the cluster first."""
+    def statistic(self, x: np.ndarray, j: int) -> float:
+        return x[j] - self.prior_mean[j]  # a sum of raw values would lose digits to an offset
+
+    def mean(self, d: Any, n: Any, total: Any) -> Any:
+        return self.prior_mean[d] + total / (self.kappa0[d] + n)
+
+    def log_predictive(self, n: np.ndarray, totals: np.ndarray, x: np.ndarray) -> float:
         result = 0.0
         for d in range(len(x)):
-            offset = x[d] - self.prior_mean[d]
-            kappa = self.kappa0[d] + (self.size[k] - left_out)
-            error = offset - (self.total[k, d] - left_out * offset) / kappa
-            variance = self.variance[d] * (1 + 1 / kappa)
-            result -= (error**2 / variance + math.log(2 * math.pi * variance)) / 2
+            if not math.isnan(x[d]):
+                error = x[d] - self.mean(d, n[d], totals[d])
+                variance = self.variance[d] * (1 + 1 / (self.kappa0[d] + n[d]))
+                result -= (error**2 / variance + math.log(2 * math.pi * variance)) / 2
         return result
 
-    def log_predictive(self, k: int, x: np.ndarray) -> float:
-        return self.log_density(k, x, 0)
-
-    def log_predictive_without(self, k: int, x: np.ndarray) -> float:
-        result = self.log_density(k, x, 1)
-        return result if result > -_LARGEST_SAFE_TERM else math.nan
-
-    def log_marginal(self, k: int) -> float:
-        return self.log_evidence[k]
-
-    def add(self, k: int, x: np.ndarray) -> None:
-        self.log_evidence[k] += self.log_predictive(k, x)
-        self.tally(k, x, 1)
-
-    def remove(self, k: int, x: np.ndarray) -> bool:
-        self.log_evidence[k] -= self.log_predictive_without(k, x)
-        self.tally(k, x, -1)
-        return not math.isnan(self.log_evidence[k])
-
-    def tally(self, k: int, x: np.ndarray, count: int) -> None:
-        self.size[k] += count
-        for d in range(len(x)):
-            self.total[k, d] += count * (x[d] - self.prior_mean[d])
-
-    def clear(self, k: int) -> None:
-        self.size[k] = self.log_evidence[k] = 0.0
-        self.total[k] = 0.0
-
-    def sample_parameters(self, ids: np.ndarray, rng: np.random.Generator) -> Parameters:
+    def sample_parameters(
+        self, n: np.ndarray, totals: np.ndarray, rng: np.random.Generator
+    ) -> Parameters:
         """The clusters' means, shape (m, D)."""
-        kappa = self.kappa0 + self.size[ids, None]
-        centre = self.prior_mean + self.total[ids] / kappa
-        return (rng.normal(centre, np.sqrt(self.variance / kappa)),)
+        return (rng.normal(self.mean(..., n, totals), np.sqrt(self.variance / (self.kappa0 + n))),)

@@ -7,6 +7,9 @@ from scipy import linalg
 
 # Further than this many central ranges beyond the bulk, a value does not count towards the scale.
 _OUTLIER_REACH = 5
+MOST_CATEGORIES = 3
+_NORMAL_LOG_COSH = 0.3746  # E[log cosh x] for a standard normal x
+_FAR = 100  # standard deviations
 _ROWS_FOR_RANK = 2000
 _SMALLEST_VARIANCE = 1e-200
 _REDUNDANT_SHARE = 1e-4
@@ -22,29 +25,42 @@ class Scale(NamedTuple):
 
 def column_scale(X: np.ndarray, weights: np.ndarray | None = None) -> Scale:
     weights = np.ones(len(X)) if weights is None else weights
-    return Scale(*np.transpose([_scale(column, weights) for column in X.T]).copy())
+    scales = [_scale(x[seen], weights[seen]) for x, seen in zip(X.T, ~np.isnan(X.T))]
+    return Scale(*np.transpose(scales).copy())
 
 
-def hidden_variance(X: np.ndarray, scale: Scale) -> np.ndarray:
+def standardised(scale: Scale, X: np.ndarray) -> np.ndarray:
+    """For first guesses at clusters: a missing cell is average, and a wild one merely far."""
+    return np.nan_to_num(np.clip((X - scale.centre) / scale.spread, -_FAR, _FAR), copy=False)
+
+
+def non_normality(Z: np.ndarray) -> np.ndarray:
+    """How little each column resembles a Gaussian: FastICA's contrast, near 0 for one."""
+    Z = (Z - Z.mean(axis=0)) / (Z.std(axis=0) + 1e-300)
+    log_cosh = np.logaddexp(Z, -Z) - np.log(2)
+    return np.abs(log_cosh.mean(axis=0) - _NORMAL_LOG_COSH) * Z.any(axis=0)
+
+
+def hidden_variance(X: np.ndarray, scale: Scale, rounded: np.ndarray | bool = True) -> np.ndarray:
     """The variance (D,) that a cluster has in each column even where its recorded values agree.
 
     Without it, a Gaussian gains without limit by collapsing onto one rounded value, or onto the
     plane in which a constant or a duplicated column confines the data.
     """
     Z = (X[:: max(len(X) // _ROWS_FOR_RANK, 1)] - scale.centre) / scale.spread
-    Z = np.unique(Z[(np.abs(Z) < 100).all(axis=1)], axis=0)
-    redundant = (X[0] == X).all(axis=0)
+    Z = np.unique(Z[(np.abs(Z) < _FAR).all(axis=1)], axis=0)
+    redundant = scale.step == 0
     if len(Z) > 2 * X.shape[1]:  # fewer rows lie in a plane whatever the columns are
         triangle, order = linalg.qr(Z - Z.mean(axis=0), mode="r", pivoting=True)
         redundant[order] |= np.abs(triangle.diagonal()) < 1e-6 * np.sqrt(len(Z))
-    return np.maximum(scale.step**2 / 12, redundant * _REDUNDANT_SHARE * scale.spread**2)
+    return np.maximum(rounded * scale.step**2 / 12, redundant * _REDUNDANT_SHARE * scale.spread**2)
 
 
 def _scale(column: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
     # Quantiles of the distinct values, so that a column of mostly zeros keeps its spread.
     values = np.unique(column)
-    if len(values) == 1:
-        return values[0], 1.0, 0.0
+    if len(values) < 2:
+        return values.sum(), 1.0, 0.0
     low, high = np.quantile(values, [0.1, 0.9], method="nearest")
     reach = _OUTLIER_REACH * (high - low)
     bulk = (low - reach <= column) & (column <= high + reach)
@@ -54,4 +70,4 @@ def _scale(column: np.ndarray, weights: np.ndarray) -> tuple[float, float, float
         raise ValueError(f"a column's values differ by only {high - low:.3g}: change its units")
     step = np.quantile(np.diff(values), 0.5, method="lower")
     # Two or three values are categories, such as a flag, and not a rounded measurement.
-    return centre, np.sqrt(variance), step if len(values) > 3 else step / 10
+    return centre, np.sqrt(variance), step if len(values) > MOST_CATEGORIES else step / 10

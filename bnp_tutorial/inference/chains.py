@@ -1,6 +1,6 @@
 """Run Markov chains: warm-up, traces, a bounded store of draws, and a progress bar."""
 
-import itertools
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from bnp_tutorial.arguments import MAX_VALUES, as_count, refuse_above
+from bnp_tutorial.inference.workers import as_workers, in_threads
 
 Trace = dict[str, np.ndarray]
 
@@ -18,6 +19,7 @@ _STORED_VALUES = 4_000_000  # draws are thinned to about this many numbers in al
 _FEWEST_DRAWS = 100  # ... but never to fewer draws than this
 _SECONDS_BEFORE_BAR = 2
 _RHAT_LIMIT = 1.1
+_RHAT_GOAL = 1.05
 
 
 class Batch(NamedTuple):
@@ -36,6 +38,8 @@ class Schedule(NamedTuple):
     n_chains: int
     n_warmup: int
     n_sweeps: int
+    n_workers: int = 1
+    most_sweeps: int = 0  # until the chains agree, the run is doubled up to this length
 
 
 class Samples(NamedTuple):
@@ -44,11 +48,12 @@ class Samples(NamedTuple):
     thin: int
 
 
-def as_schedule(n_chains: int, n_warmup: int, n_sweeps: int) -> Schedule:
+def as_schedule(n_chains: int, n_warmup: int, n_sweeps: int, n_jobs: int | None = None) -> Schedule:
     schedule = Schedule(
         as_count("n_chains", n_chains),
         as_count("n_warmup", n_warmup, minimum=0),
         as_count("n_sweeps", n_sweeps),
+        as_workers(n_jobs),
     )
     refuse_above(MAX_VALUES, schedule.n_chains * schedule.n_sweeps, "kept sweeps")
     return schedule
@@ -61,15 +66,13 @@ def run_chains(
     rng: np.random.Generator,
 ) -> Samples:
     """Run independent chains, each from `start` with a random stream of its own."""
-    n_chains, n_warmup, n_sweeps = schedule
-    most_draws = max(_STORED_VALUES // draw_size, _FEWEST_DRAWS)
-    thin = -(-n_chains * n_sweeps // most_draws)
-    chains = (start(stream) for stream in streams(rng, n_chains))
-    first = next(chains)  # before the bar, whose estimate the compiler's time would spoil
-    total = n_chains * (n_warmup + n_sweeps)
-    with tqdm(total=total, unit="sweep", delay=_SECONDS_BEFORE_BAR, leave=False) as bar:
-        runs = [_run(chain, schedule, thin, bar) for chain in itertools.chain([first], chains)]
-    return Samples(*_join(runs, np.stack), thin)
+    chains = [start(stream) for stream in streams(rng, schedule.n_chains)]
+    samples = _run_all(chains, schedule, draw_size)
+    while 2 * schedule.n_sweeps <= schedule.most_sweeps and largest_rhat(samples.trace) > _RHAT_GOAL:
+        # The sweeps so far become warm-up.
+        schedule = schedule._replace(n_warmup=0, n_sweeps=2 * schedule.n_sweeps)
+        samples = _run_all(chains, schedule, draw_size)
+    return samples
 
 
 def streams(rng: np.random.Generator, n_chains: int) -> Iterator[np.random.Generator]:
@@ -86,14 +89,21 @@ def largest_rhat(trace: Trace) -> float:
     n_chains, n_sweeps = trace["log_joint"].shape
     if n_chains < 2 or n_sweeps < 4:
         return np.nan
-    rhats = [1.0]
-    for values in trace.values():
-        for series in np.moveaxis(values.reshape(n_chains, n_sweeps, -1), -1, 0):
-            # Rounding error is all that varies in the log joint of a chain that never moves.
-            if np.ptp(series) > 1e-6:
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    rhats.append(float(array_stats.rhat(series.round(6), method="z_scale")))
-    return max(rhats)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return max([1.0] + [float(array_stats.rhat(x, method="z_scale")) for x in _series(trace)])
+
+
+def smallest_ess(trace: Trace) -> float:
+    """How many independent draws the chains are worth, for their slowest traced number."""
+    if trace["log_joint"].shape[1] < 4:
+        return np.nan
+    return min([trace["log_joint"].size] + [effective_draws(x) for x in _series(trace)])
+
+
+def effective_draws(series: np.ndarray) -> float:
+    """The effective sample size for the mean of one traced number, shape (chains, sweeps)."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(array_stats.ess(series, method="mean"))
 
 
 def describe_agreement(rhat: float) -> str:
@@ -111,9 +121,32 @@ def warn_of_disagreement(rhat: float) -> None:
         warnings.warn(describe_agreement(rhat), ConvergenceWarning, stacklevel=3)
 
 
-def _run(chain: Chain, schedule: Schedule, thin: int, bar: tqdm) -> Batch:
+def _series(trace: Trace) -> Iterator[np.ndarray]:
+    """Each traced number that varies, shape (chains, sweeps)."""
+    for name, values in trace.items():
+        for series in np.moveaxis(values.reshape(*values.shape[:2], -1), -1, 0):
+            # Rounding error is all that varies in the log joint of a chain that never moves.
+            series = series.round(6) if name == "log_joint" else series
+            if np.ptp(series) > (2e-6 if name == "log_joint" else 0):
+                yield series
+
+
+def _run_all(chains: list[Chain], schedule: Schedule, draw_size: int) -> Samples:
+    most_draws = max(_STORED_VALUES // draw_size, _FEWEST_DRAWS)
+    thin = -(-len(chains) * schedule.n_sweeps // most_draws)
+    total, stop = len(chains) * (schedule.n_warmup + schedule.n_sweeps), threading.Event()
+    with tqdm(total=total, unit="sweep", delay=_SECONDS_BEFORE_BAR, leave=False) as bar:
+        runs = in_threads(
+            lambda chain: _run(chain, schedule, thin, bar, stop), chains, schedule.n_workers, stop
+        )
+        return Samples(*_join(list(runs), np.stack), thin)
+
+
+def _run(chain: Chain, schedule: Schedule, thin: int, bar: tqdm, stop: threading.Event) -> Batch:
     kept, done = [], -schedule.n_warmup
     while done < schedule.n_sweeps:
+        if stop.is_set():
+            raise InterruptedError
         trace, draws = chain.advance(-done if done < 0 else schedule.n_sweeps - done)
         if done >= 0:
             kept.append(Batch(trace, draws[-done % thin :: thin].copy()))

@@ -7,7 +7,7 @@ import numpy as np
 from bnp_tutorial.compiled import compiled
 from bnp_tutorial.families.family import Clusters
 from bnp_tutorial.inference.partition import UNSEATED, Partition, put_in, take_out
-from bnp_tutorial.processes.restaurant import Restaurant
+from bnp_tutorial.processes.finite_mixture import PartitionPrior
 
 
 @compiled
@@ -16,22 +16,26 @@ def weigh_options(
     X: np.ndarray,
     partition: Partition,
     clusters: Clusters,
-    prior: Restaurant,
+    prior: PartitionPrior,
     weights: np.ndarray,
 ) -> float:
     """Set weights[j] in proportion to P(z_i = options[j] | everything else). Return their sum."""
     log_stay = _leave_out(i, X, partition, clusters)
-    own, K = partition.labels[i], partition.n_clusters()
+    own = partition.labels[i]
 
     # How well each cluster predicts x_i. The last option is empty, so it gives the prior's view.
-    largest = -math.inf
-    for j in range(K + 1):
+    for j in range(partition.n_clusters() + 1):
         k = partition.options[j]
         weights[j] = log_stay if k == own else clusters.log_predictive(k, X[i])
-        largest = max(largest, weights[j])
+    return times_seating(own, partition, prior, weights)
 
-    # Leave log space without underflow, and multiply by the restaurant's weights.
-    total = 0.0
+
+@compiled
+def times_seating(own: int, partition: Partition, prior: PartitionPrior, weights: np.ndarray) -> float:
+    """Leave log space without underflow, and multiply by the restaurant's weights."""
+    K, largest, total = partition.n_clusters(), -math.inf, 0.0
+    for j in range(K + 1):
+        largest = max(largest, weights[j])
     for j in range(K + 1):
         k = partition.options[j]
         others = partition.sizes[k] - (k == own)
@@ -42,22 +46,29 @@ def weigh_options(
 
 
 @compiled
+def draw_option(
+    partition: Partition, weights: np.ndarray, total: float, rng: np.random.Generator
+) -> int:
+    j, remaining = 0, rng.random() * total
+    while j < partition.n_clusters() and remaining >= weights[j]:
+        remaining -= weights[j]
+        j += 1
+    return partition.options[j]
+
+
+@compiled
 def reassign(
     i: int,
     X: np.ndarray,
     partition: Partition,
     clusters: Clusters,
-    prior: Restaurant,
+    prior: PartitionPrior,
     weights: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
     """Draw the cluster of point i from its conditional distribution."""
-    remaining = rng.random() * weigh_options(i, X, partition, clusters, prior, weights)
-    j = 0
-    while j < partition.n_clusters() and remaining >= weights[j]:
-        remaining -= weights[j]
-        j += 1
-    k = partition.options[j]
+    total = weigh_options(i, X, partition, clusters, prior, weights)
+    k = draw_option(partition, weights, total, rng)
     if k != partition.labels[i]:
         take_out(i, X, partition, clusters)
         put_in(i, k, X, partition, clusters)
@@ -69,7 +80,7 @@ def sweep(
     X: np.ndarray,
     partition: Partition,
     clusters: Clusters,
-    prior: Restaurant,
+    prior: PartitionPrior,
     weights: np.ndarray,
     rng: np.random.Generator,
 ) -> bool:
@@ -82,7 +93,7 @@ def sweep(
 
 
 @compiled
-def log_joint(partition: Partition, clusters: Clusters, prior: Restaurant) -> float:
+def log_joint(partition: Partition, clusters: Clusters, prior: PartitionPrior) -> float:
     """log p(X, partition)."""
     result = prior.log_probability(partition.sizes)
     for j in range(partition.n_clusters()):

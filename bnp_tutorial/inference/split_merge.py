@@ -11,7 +11,7 @@ import numpy as np
 from bnp_tutorial.compiled import compiled
 from bnp_tutorial.families.family import Clusters
 from bnp_tutorial.inference.partition import Partition, put_in, take_out
-from bnp_tutorial.processes.restaurant import Restaurant
+from bnp_tutorial.processes.finite_mixture import PartitionPrior
 
 N_TRIAL_CLUSTERS = 2  # `clusters` needs this many rows beyond the partition's capacity
 
@@ -21,17 +21,17 @@ def split_or_merge(
     X: np.ndarray,
     partition: Partition,
     clusters: Clusters,
-    prior: Restaurant,
+    prior: PartitionPrior,
     scratch: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """Pick two points. Propose to split their cluster if they share one, else to merge theirs.
+    """Pick two points. Propose to split their cluster if they share one, or else to merge theirs.
 
     `scratch` is an integer array of shape (2, n).
     """
-    if len(X) < 2:
-        return
     n_members = pick_members(partition, scratch[0], rng)
+    if n_members == 0:
+        return
     members, sides = scratch[0, :n_members], scratch[1, :n_members]
     log_u = math.log(rng.random())
     if partition.labels[members[0]] == partition.labels[members[1]]:
@@ -48,7 +48,7 @@ def _try_split(
     X: np.ndarray,
     partition: Partition,
     clusters: Clusters,
-    prior: Restaurant,
+    prior: PartitionPrior,
     rng: np.random.Generator,
 ) -> None:
     whole, trial, K = partition.labels[members[0]], len(partition.sizes), partition.n_clusters()
@@ -60,7 +60,7 @@ def _try_split(
         + clusters.log_marginal(trial + 1)
         - clusters.log_marginal(whole)
     )
-    if log_u < log_gain - log_proposal:
+    if log_u < log_gain - log_proposal + log_picking_odds(len(members) - n_right, n_right, K):
         smaller = int(2 * n_right <= len(members))
         move_side(members, sides, smaller, partition.options[K], X, partition, clusters)
 
@@ -73,7 +73,7 @@ def _try_merge(
     X: np.ndarray,
     partition: Partition,
     clusters: Clusters,
-    prior: Restaurant,
+    prior: PartitionPrior,
     rng: np.random.Generator,
 ) -> None:
     left, right = partition.labels[members[0]], partition.labels[members[1]]
@@ -87,6 +87,7 @@ def _try_merge(
         - clusters.log_marginal(left)
         - clusters.log_marginal(right)
         - prior.log_split_odds(n_left, n_right, partition.n_clusters() - 1)
+        - log_picking_odds(n_left, n_right, partition.n_clusters() - 1)
     )
     # The way back has probability at most 1, so most merges fail before it is worked out.
     if log_u < log_gain:
@@ -103,7 +104,7 @@ def allocate(
     X: np.ndarray,
     clusters: Clusters,
     trial: int,
-    prior: Restaurant,
+    prior: PartitionPrior,
     rng: np.random.Generator,
 ) -> tuple[float, int]:
     """Deal the members into clusters `trial` (side 0) and `trial + 1`, as the restaurant would.
@@ -132,18 +133,44 @@ def allocate(
 
 @compiled
 def pick_members(partition: Partition, members: np.ndarray, rng: np.random.Generator) -> int:
-    """List two random points, then the rest of their clusters in random order. Return how many."""
-    labels = partition.labels
-    i, j = int(rng.random() * len(labels)), int(rng.random() * (len(labels) - 1))
-    j += j >= i
-    members[0], members[1], count = i, j, 2
+    """List two random points, then the rest of their clusters in random order. Return how many.
+
+    A fair coin says whether they come from one cluster or from two. Every cluster is as likely as
+    any other, so that small ones get their turn. Where there are no such two points, return 0.
+    """
+    labels, sizes, K = partition.labels, partition.sizes, partition.n_clusters()
+    a = b = int(rng.random() * K)
+    if rng.random() < 0.5:
+        b = (a + 1 + int(rng.random() * (K - 1))) % K
+        if a == b:
+            return 0
+    left, right = partition.options[a], partition.options[b]
+    if left == right and sizes[left] == 1:
+        return 0
+    # The two founders, by their places among their clusters' points.
+    i, j = int(rng.random() * sizes[left]), int(rng.random() * (sizes[right] - (a == b)))
+    j += a == b and j >= i
+    count = 2
     for point in range(len(labels)):
-        if (labels[point] == labels[i] or labels[point] == labels[j]) and i != point != j:
-            place = 2 + int(rng.random() * (count - 1))
-            members[count] = members[place]
-            members[place] = point
-            count += 1
+        in_left, in_right = labels[point] == left, labels[point] == right
+        if in_left or in_right:
+            if in_left and i == 0:
+                members[0] = point
+            elif in_right and j == 0:
+                members[1] = point
+            else:
+                place = 2 + int(rng.random() * (count - 1))
+                members[count] = members[place]
+                members[place], count = point, count + 1
+            i, j = i - in_left, j - in_right
     return count
+
+
+@compiled
+def log_picking_odds(n_left: int, n_right: int, K: int) -> float:
+    """The chance of picking two founders when apart, over that when in one of K clusters."""
+    n = n_left + n_right
+    return math.log(n * (n - 1) / ((K + 1) * n_left * n_right))
 
 
 @compiled

@@ -1,36 +1,51 @@
 """The Dirichlet process mixture, as a scikit-learn estimator."""
 
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from bnp_tutorial.arguments import (
-    RandomState,
-    as_count,
-    as_generator,
-    as_labels,
-    as_number,
-    refuse_above,
-)
-from bnp_tutorial.families.family import Family, as_family, log_predictives
-from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
+from bnp_tutorial.arguments import RandomState, as_count, as_generator, as_labels, as_number, refuse_above
+from bnp_tutorial.families.family import Family, log_predictives
+from bnp_tutorial.families.normal_inverse_wishart import from_groups
 from bnp_tutorial.inference import chains
-from bnp_tutorial.inference.concentration import ALPHA_PRIOR_MEAN
 from bnp_tutorial.inference.labels import coclustering, largest_first
 from bnp_tutorial.inference.partition import arrange, empty_partition
 from bnp_tutorial.inference.summary import Summary
 from bnp_tutorial.inference.summary_partition import summary_partition
-from bnp_tutorial.mixture.base import MixtureEstimator, describe_clusters
-from bnp_tutorial.mixture.learned_base import with_learned_base
+from bnp_tutorial.inference.votes import votes, without_waiting_rooms
+from bnp_tutorial.inference.workers import as_workers, in_threads
+from bnp_tutorial.mixture import description
+from bnp_tutorial.mixture.base import MixtureEstimator
+from bnp_tutorial.mixture.densities import Term
+from bnp_tutorial.mixture.model import Model, Moves, as_partition_prior, for_table, prepare_clusters
 from bnp_tutorial.mixture.predictive import DensityBand, Predictive
-from bnp_tutorial.mixture.sampler import GibbsState, MixtureChain, Model, Reassignment
-from bnp_tutorial.processes.restaurant import as_restaurant
+from bnp_tutorial.mixture.repeats import Distinct
+from bnp_tutorial.mixture.rows import Rows
+from bnp_tutorial.mixture.sampler import GibbsState, MixtureChain, Reassignment, work_per_cluster
+from bnp_tutorial.processes.finite_mixture import FiniteMixture, draw_n_components
+from bnp_tutorial.tables import as_table, column_names, refuse_empty_columns
 
 MAX_BAND_POINTS = 100_000
+_WORK_PER_CHAIN = 1_000_000_000  # see `work_per_cluster`: about ten seconds
+
+
+class _Task(NamedTuple):
+    table: np.ndarray  # as given
+    distinct: Distinct
+    model: Model
+    init: np.ndarray | None
+    schedule: chains.Schedule
+    rng: np.random.Generator
+
+    def start(self, rng: np.random.Generator) -> MixtureChain:
+        return MixtureChain(self.model, self.init, rng)
+
+    def first_chain(self) -> MixtureChain:
+        return self.start(next(chains.streams(self.rng, self.schedule.n_chains)))
 
 
 class DPMixture(MixtureEstimator):
@@ -39,35 +54,45 @@ class DPMixture(MixtureEstimator):
     Parameters
     ----------
     alpha : float, optional
-        The concentration. None learns it, under a Gamma(1, 1) hyperprior.
-    discount : float
-        0 is the Dirichlet process; a value below 1 gives a Pitman-Yor process.
+        The concentration. None learns it, under an exponential hyperprior with mean 1.
+    discount : float, optional
+        0 is the Dirichlet process; a value below 1 gives a Pitman-Yor process. None learns it.
+    prior : "restaurant" or "finite"
+        "finite" is the mixture of finite mixtures, with 1 + Poisson(alpha) components.
     base : Family, optional
-        What a cluster looks like. None is `NormalInverseWishart()`. Whatever is None in that
-        family is learned by a `VBGaussianMixture` first, and then held fixed.
-    n_sweeps, n_warmup : int
-        Sweeps that each chain keeps, and sweeps that it discards first.
+        What a cluster looks like. None is `NormalInverseWishart()`, which learns what is None.
+    covariance_type : "auto", "full" or "diag"
+        "auto" is diagonal for a wide table: 20 columns or more, and half as many as the rows.
+    n_sweeps, n_warmup : int, optional
+        Sweeps that each chain keeps, and sweeps that it discards first. None suits them to the
+        table's size, and doubles the run, within a limit, until the chains agree.
     n_chains : int
     split_merge : bool
-        Whether each sweep begins with a proposal to split a cluster or to merge two.
+        Whether each sweep begins with proposals to split a cluster or to merge two.
     init : array (n,), optional
-        Labels to start from. None seats the rows one by one, in a random order for each chain.
+        Labels to start from. None gives each chain a random start of its own.
+    n_jobs : int, optional
+        Chains that run at once. It does not change the result.
     random_state : int, Generator or None
 
     Attributes
     ----------
     labels_ : array (n,)
         A partition with low posterior expected variation of information; largest cluster first.
+    certainty_ : array (n,)
+        The share of draws that put each row with its cluster in `labels_`.
     n_clusters_ : int
         The number of clusters in `labels_`.
     trace_ : dict of arrays (n_chains, n_sweeps)
-        `log_joint`, `n_clusters`, and `alpha` where it is learned.
+        `log_joint`, `n_clusters`, and each of `alpha`, `discount`, `kappa0` and `nu0` that is
+        learned. With `prior="finite"`, `n_components` counts the empty components too.
     draws_ : array (n_chains, stored, n)
         Sampled partitions, thinned evenly to about four million labels and at least 100 draws.
     base_ : Family
-        `base`, with nothing left at None.
-    rhat_ : float
-        The largest R-hat in `trace_`. Above 1.1, `fit` warns that the chains disagree.
+        `base`, with whatever was learned at its posterior mean.
+    rhat_, ess_ : float
+        The largest R-hat and the smallest effective sample size in `trace_`. Above an R-hat of
+        1.1, `fit` warns that the chains disagree.
 
     Examples
     --------
@@ -83,65 +108,85 @@ class DPMixture(MixtureEstimator):
         self,
         alpha: float | None = None,
         *,
-        discount: float = 0.0,
+        discount: float | None = 0.0,
+        prior: str = "restaurant",
         base: Family | None = None,
-        n_sweeps: int = 2000,
-        n_warmup: int = 250,
+        covariance_type: str = "auto",
+        n_sweeps: int | None = None,
+        n_warmup: int | None = None,
         n_chains: int = 4,
         split_merge: bool = True,
         init: ArrayLike | None = None,
+        n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.alpha = alpha
         self.discount = discount
+        self.prior = prior
         self.base = base
+        self.covariance_type = covariance_type
         self.n_sweeps = n_sweeps
         self.n_warmup = n_warmup
         self.n_chains = n_chains
         self.split_merge = split_merge
         self.init = init
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Sample the posterior for X, shape (n, D). Ctrl-C leaves the model as it was."""
-        model, init, schedule, rng = self._prepare(X)
-        n = len(model.X)
-        samples = chains.run_chains(lambda rng: MixtureChain(model, init, rng), schedule, n, rng)
-        draws = largest_first(samples.draws)
-        labels = summary_partition(draws.reshape(-1, n))
-        rhat = chains.largest_rhat(samples.trace)
-        alphas = samples.trace.get(
-            "alpha", np.full_like(samples.trace["log_joint"], model.prior.alpha)
-        )
+        task = self._task(X)
+        model, which, n = task.model, task.distinct.which, len(task.model.X)
+        draw_size = len(which) - n + model.draw_type().itemsize // 4
+        trace, draws, _ = chains.run_chains(task.start, task.schedule, draw_size, task.rng)
+        draws["labels"] = largest_first(draws["labels"])
         # A larger sample has a tighter posterior, which fewer draws describe.
-        used = chains.spread_out(draws.size // n, np.clip(400_000 // n, 100, 4000))
+        n_used = np.clip(400_000 // n, 100, 500 if model.moves.base else 4000)
+        used = draws.ravel()[chains.spread_out(draws.size, n_used)]
+        voters = used[chains.spread_out(len(used), 500)]
+        labels = without_waiting_rooms(voters["labels"], summary_partition(used["labels"]))
+        agrees = votes(voters["labels"], labels) == labels
+        if isinstance(model.prior, FiniteMixture):
+            K = trace["n_clusters"]
+            alphas = trace.get("alpha", np.full(K.shape, model.prior.alpha)).ravel()
+            components = draw_n_components(alphas, n, K.ravel(), task.rng)
+            trace["n_components"] = components.reshape(K.shape)
+        rhat, ess = chains.largest_rhat(trace), chains.smallest_ess(trace)
 
         self._remember_columns(X)
-        self._clusters = describe_clusters(X, labels)
-        self._predictive = Predictive(
-            model.X,
-            model.base,
-            draws.reshape(-1, n)[used],
-            alphas[:, :: samples.thin].ravel()[used],
-            model.prior.discount,
+        self._predictive = Predictive(model, used)
+        # Each missing cell takes its guess from a draw that has its row in the right cluster.
+        gaps, self._table = model.gaps(), model.X.copy()
+        sources = agrees.argmax(axis=0)[gaps // model.X.shape[1]]
+        self._table.flat[gaps] = voters["guesses"][sources, np.arange(len(gaps))]
+        learned = model.moves.base and from_groups(model.base_of(used["base"].mean(axis=0)))
+        self.base_ = learned or model.base
+        self.labels_ = largest_first(labels[which]).astype(np.int64)
+        self._labels = self.labels_[task.distinct.first]
+        self.n_clusters_, self.certainty_ = int(labels.max()) + 1, agrees.mean(axis=0)[which]
+        self.trace_, self.draws_ = trace, draws["labels"].take(which, axis=2)
+        self.rhat_, self.ess_ = rhat, ess
+        self._clusters = description.describe_clusters(
+            Rows(task.table), column_names(X), self.labels_, self.certainty_
         )
-        self.base_, self.trace_, self.draws_, self.rhat_ = model.base, samples.trace, draws, rhat
-        self.labels_, self.n_clusters_ = labels, int(labels.max()) + 1
         chains.warn_of_disagreement(rhat)
         return self
 
     def steps(self, X: ArrayLike) -> Iterator[GibbsState]:
         """The first chain of `fit`: its start, then every sweep, warm-up included."""
-        chain, schedule = self._first_chain(X)
-        yield from chain.states(schedule.n_warmup + schedule.n_sweeps)
+        task = self._task(X)
+        for state in task.first_chain().states(task.schedule.n_warmup + task.schedule.n_sweeps):
+            yield state._replace(labels=state.labels[task.distinct.which])
 
     def reassignments(self, X: ArrayLike, points: ArrayLike) -> Iterator[Reassignment]:
         """Gibbs updates of the listed rows, one at a time, from the start of the first chain."""
-        chain, _ = self._first_chain(X)
+        task = self._task(X)
+        chain, which = task.first_chain(), task.distinct.which
         for point in np.ravel(points):
-            if as_count("each point", point, minimum=0) >= len(chain.labels):
-                raise ValueError(f"point {point} is not among the {len(chain.labels)} rows")
-            yield chain.reassign(int(point))
+            if as_count("each point", point, minimum=0) >= len(which):
+                raise ValueError(f"point {point} is not among the {len(which)} rows")
+            update = chain.reassign(int(which[point]))
+            yield update._replace(point=int(point), labels=update.labels[which])
 
     def coclustering(self) -> np.ndarray:
         """The posterior probability that each pair of rows shares a cluster, shape (n, n)."""
@@ -152,51 +197,84 @@ class DPMixture(MixtureEstimator):
         self, X: ArrayLike, level: float = 0.9, random_state: RandomState = 0
     ) -> DensityBand:
         """The predictive density at each row of X, with a pointwise credible interval."""
-        points, level = self._new_table(X), as_number("level", level, above=0, below=1)
+        self._new_points(X)
+        points, level = as_table(X), as_number("level", level, above=0, below=1)
         refuse_above(MAX_BAND_POINTS, len(points), "points on the band")
         return self._predictive.band(points, level, as_generator(random_state))
 
     def summary(self) -> Summary:
         """The clusters of `labels_`, the posterior of their number, and the chains' agreement."""
         check_is_fitted(self)
-        shares = np.bincount(self.trace_["n_clusters"].ravel()) / self.trace_["n_clusters"].size
-        likely = np.sort(np.argsort(-shares, kind="stable")[:8])
+        counts = {"n_clusters": "Clusters in a draw", "n_components": "Components, empty or not"}
         notes = [
             f"{len(self.labels_)} rows, summarised as {self.n_clusters_} cluster(s).",
-            "Clusters in a draw: "
-            + ", ".join(f"{k} ({shares[k]:.0%})" for k in likely if shares[k] >= 0.005),
+            *description.describe_copies(len(self.labels_) - len(self._table)),
+            description.describe_certainty(self.certainty_),
+            *(
+                description.describe_distribution(title, self.trace_[name])
+                for name, title in counts.items()
+                if name in self.trace_
+            ),
             chains.describe_agreement(self.rhat_),
+            f"The run is worth at least {self.ess_:.0f} independent draws.",
         ]
         return Summary(notes, self._clusters.copy())
 
     def _probabilities(self, points: np.ndarray) -> np.ndarray:
-        K, n = self.n_clusters_, len(self.labels_)
+        K, n = self.n_clusters_, len(self._table)
         partition, clusters = empty_partition(n, K), self.base_.empty_clusters(K, n)
-        arrange(self.labels_, self._predictive.X, partition, clusters)
-        log_weights = np.log(partition.sizes - self._predictive.discount)
+        arrange(self._labels, self._table, partition, clusters)
+        if np.isnan(points).any():
+            clusters = self.base_.for_missing(clusters)
+        log_weights = np.log(partition.sizes - self._predictive.draws["prior"][:, 1].mean())
         return softmax(log_weights + log_predictives(clusters, K, points), axis=1)
 
     def _log_density(self, points: np.ndarray) -> np.ndarray:
         return self._predictive.log_density(points)
 
+    def _terms(self) -> Iterator[Term]:
+        return self._predictive.terms(missing=True)
+
     def _sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         return self._predictive.sample(size, rng)
 
-    def _prepare(
-        self, X: ArrayLike
-    ) -> tuple[Model, np.ndarray | None, chains.Schedule, np.random.Generator]:
-        schedule = chains.as_schedule(self.n_chains, self.n_warmup, self.n_sweeps)
-        prior = as_restaurant(ALPHA_PRIOR_MEAN if self.alpha is None else self.alpha, self.discount)
-        base = NormalInverseWishart() if self.base is None else as_family(self.base)
+    def _for_each_row(self, X: ArrayLike, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        # Each block has to rebuild the draws' clusters, so make one for each worker.
+        points = self._new_points(X)
+        blocks = np.array_split(points, min(as_workers(self.n_jobs), len(points)))
+        return np.concatenate(list(in_threads(work, blocks, len(blocks))))
+
+    def _new_points(self, X: ArrayLike) -> np.ndarray:
+        points = self._new_rows(X).take(slice(None))
+        for_table(self.base_, points)
+        return points
+
+    def _task(self, X: ArrayLike) -> _Task:
         if self.split_merge not in (True, False):
             raise ValueError(f"split_merge must be True or False, got {self.split_merge!r}")
-        table = self._training_table(X)
-        init = None if self.init is None else as_labels("init", self.init, len(table))
-        rng = as_generator(self.random_state)
-        table, base = with_learned_base(table, base, rng)
-        model = Model(table, base, prior, self.alpha is None, bool(self.split_merge))
-        return model, init, schedule, rng
+        table, rng = as_table(X, missing=True), as_generator(self.random_state)
+        self._check_column_names(X)
+        refuse_empty_columns(table, column_names(X))
+        distinct, seen, base, gaussian = prepare_clusters(
+            table, self.base, self.covariance_type, rng
+        )
+        prior = as_partition_prior(self.prior, self.alpha, self.discount, len(seen))
+        moves = Moves(
+            split_merge=bool(self.split_merge),
+            alpha=self.alpha is None,
+            discount=self.discount is None,
+            base=gaussian is not None and any(gaussian.hyperprior.learned),
+        )
+        init = None
+        if self.init is not None:
+            init = as_labels("init", self.init, len(table))[distinct.first]
+        model = Model(seen, base, prior, moves, gaussian)
+        return _Task(table, distinct, model, init, self._schedule(model), rng)
 
-    def _first_chain(self, X: ArrayLike) -> tuple[MixtureChain, chains.Schedule]:
-        model, init, schedule, rng = self._prepare(X)
-        return MixtureChain(model, init, next(chains.streams(rng, schedule.n_chains))), schedule
+    def _schedule(self, model: Model) -> chains.Schedule:
+        affordable = _WORK_PER_CHAIN // work_per_cluster(model.X, model.base)
+        usual = int(np.clip(affordable // 3, 100, 1000))
+        n_warmup = min(usual, 250) if self.n_warmup is None else self.n_warmup
+        n_sweeps = usual if self.n_sweeps is None else self.n_sweeps
+        schedule = chains.as_schedule(self.n_chains, n_warmup, n_sweeps, self.n_jobs)
+        return schedule._replace(most_sweeps=min(affordable, 4 * usual) * (self.n_sweeps is None))

@@ -1,8 +1,4 @@
-"""Normal-Wishart distributions for K Gaussian clusters at once.
-
-The D columns form G independent groups of B columns. Full covariance is one group of D, and
-diagonal covariance is D groups of one, so a single set of formulas serves both.
-"""
+"""Normal-Wishart distributions for K Gaussian clusters at once, in G groups of B columns."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,14 +8,14 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from bnp_tutorial.compiled import kernel
+from bnp_tutorial.families import stacks
+from bnp_tutorial.families.gaussian_clusters import Base
 from bnp_tutorial.families.normal_inverse_wishart import (
     NormalInverseWishart,
     conjugate_update,
+    from_groups,
     outer,
 )
-
-# Beside a point 1e9 away, rounding error alone can leave a sum of squares indefinite.
-ROUNDING = 1e-13
 
 
 class Statistics(NamedTuple):
@@ -59,12 +55,12 @@ class NormalWishart:
     @cached_property
     def root(self) -> np.ndarray:
         """Lower triangular L with LL' = psi, shape (K, G, B, B)."""
-        return cholesky(self.psi)
+        return np.linalg.cholesky(self.psi * (1 + stacks.ROUNDING * np.eye(self.psi.shape[-1])))
 
     @cached_property
     def whitener(self) -> np.ndarray:
         """Lower triangular W with W'W = psi^-1."""
-        return invert_triangles(self.root)
+        return _inverse(self.root.reshape(-1, *self.psi.shape[2:])).reshape(self.psi.shape)
 
     @cached_property
     def log_det(self) -> np.ndarray:
@@ -107,40 +103,20 @@ class NormalWishart:
         k = components
         return NormalWishart(self.mean[k], self.kappa[k], self.nu[k], self.psi[k])
 
+    def as_base(self, k: int = 0) -> Base:
+        mean, psi = self.mean[k, ..., None].copy(), self.psi[k].copy()
+        return Base(mean, float(self.kappa[k]), float(self.nu[k]), psi)
+
     def family(self, k: int = 0) -> NormalInverseWishart:
-        """Cluster k as a family: the inverse of `in_groups`."""
-        _, G, B = self.mean.shape
-        psi = self.psi[k, 0] if G == 1 else self.psi[k].ravel()
-        return NormalInverseWishart(
-            self.mean[k].ravel(), self.kappa[k], self.nu[k] + G * B - B, psi
-        )
+        return from_groups(self.as_base(k))
 
 
-def in_groups(family: NormalInverseWishart, B: int) -> NormalWishart:
-    """A complete family, in groups of B columns that keep their marginal distributions."""
-    D = family.n_features
-    psi = family.psi0 if B == D else family.psi0.diagonal()
-    kappa, nu = np.array([family.kappa0]), np.array([family.nu0 - (D - B)])
-    return NormalWishart(family.mu0.reshape(1, -1, B), kappa, nu, psi.reshape(1, -1, B, B))
-
-
-def cholesky(matrices: np.ndarray) -> np.ndarray:
-    return np.linalg.cholesky(matrices * (1 + ROUNDING * np.eye(matrices.shape[-1])))
-
-
-def invert_triangles(lower: np.ndarray) -> np.ndarray:
-    return _invert_triangles(lower.reshape(-1, *lower.shape[-2:])).reshape(lower.shape)
+def from_base(base: Base) -> NormalWishart:
+    kappa, nu = np.array([base.kappa]), np.array([base.nu])
+    return NormalWishart(base.mean[None, ..., 0], kappa, nu, base.psi[None])
 
 
 @kernel
-def _invert_triangles(lower: np.ndarray) -> np.ndarray:
-    """Forward substitution. NumPy's general inverse is several times slower on small matrices."""
-    inverse = np.zeros_like(lower)
-    for k in range(len(lower)):
-        for row in range(lower.shape[1]):
-            inverse[k, row, row] = 1 / lower[k, row, row]
-            for above in range(row):
-                factor = lower[k, row, above] * inverse[k, row, row]
-                for d in range(above + 1):
-                    inverse[k, row, d] -= factor * inverse[k, above, d]
-    return inverse
+def _inverse(triangles: np.ndarray) -> np.ndarray:
+    """NumPy's general inverse is several times slower on small matrices."""
+    return stacks.inverse(triangles)

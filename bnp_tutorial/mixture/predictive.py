@@ -1,18 +1,19 @@
-"""What draws of the partition say about new points."""
+"""What the sampler's draws say about new points."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnp_tutorial.compiled import kernel
-from bnp_tutorial.families.family import Clusters, Family, log_predictives
+from bnp_tutorial.families.family import log_predictives
+from bnp_tutorial.families.gaussian_clusters import set_prior
 from bnp_tutorial.inference.chains import spread_out
-from bnp_tutorial.inference.partition import Partition, arrange, empty_partition
+from bnp_tutorial.inference.partition import arrange, empty_partition
+from bnp_tutorial.mixture.densities import Term, log_density
+from bnp_tutorial.mixture.model import Model
 from bnp_tutorial.processes.dirichlet import sample_dirichlet
-from bnp_tutorial.processes.restaurant import Restaurant
+from bnp_tutorial.processes.finite_mixture import FiniteMixture, PartitionPrior, draw_n_components
 from bnp_tutorial.processes.sticks import break_sticks
 
 _BAND_DRAWS = 1000
@@ -27,21 +28,25 @@ class DensityBand(NamedTuple):
     upper: np.ndarray
 
 
+class _State(NamedTuple):
+    sizes: np.ndarray  # (K,)
+    clusters: Any  # cluster K is empty
+    prior: PartitionPrior
+
+
 @dataclass(frozen=True, eq=False)
 class Predictive:
-    X: np.ndarray  # (n, D): the data that were clustered
-    base: Family
-    draws: np.ndarray  # (S, n): labels 0..K-1
-    alphas: np.ndarray  # (S,)
-    discount: float
+    model: Model
+    draws: np.ndarray  # (S,) of `Model.draw_type`, with labels 0..K-1
+
+    def terms(self, missing: bool) -> Iterator[Term]:
+        """The restaurant's mixture for each draw."""
+        for sizes, clusters, prior in self._states(len(self.draws)):
+            clusters = self.model.base.for_missing(clusters) if missing else clusters
+            yield Term(next_seat(sizes, prior) / len(self.draws), clusters)
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
-        """log p(x | X) for each point: the restaurant's mixture, averaged over the draws."""
-        largest, total = np.full(len(points), -1e300), np.zeros(len(points))
-        for partition, clusters, prior in self._states(len(self.draws)):
-            shares = _seating_weights(partition, prior) / (len(self.X) + prior.alpha)
-            _add_mixture(points, shares, clusters, largest, total)
-        return largest + np.log(total / len(self.draws))
+        return log_density(points, self.terms(bool(np.isnan(points).any())))
 
     def band(self, points: np.ndarray, level: float, rng: np.random.Generator) -> DensityBand:
         densities = np.array([*self._density_draws(points, rng)])
@@ -51,55 +56,54 @@ class Predictive:
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         per_draw = np.bincount(rng.integers(len(self.draws), size=size), minlength=len(self.draws))
         points = []
-        for count, (partition, clusters, prior) in zip(per_draw, self._states(len(self.draws))):
+        for count, (sizes, clusters, prior) in zip(per_draw, self._states(len(self.draws))):
             if count:
-                weights = _seating_weights(partition, prior)
-                ids = rng.choice(len(weights), count, p=weights / weights.sum())
-                points.append(self.base.sample_points(clusters.sample_parameters(ids, rng), rng))
+                ids = rng.choice(len(sizes) + 1, count, p=next_seat(sizes, prior))
+                parameters = clusters.sample_parameters(ids, rng)
+                points.append(self.model.base.sample_points(parameters, rng))
         return rng.permutation(np.concatenate(points))
 
     def _density_draws(self, points: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Densities under draws of G itself. The predictives of the partitions vary too little."""
-        prior_density = np.exp(log_predictives(self.base.empty_clusters(1, 0), 1, points)[:, 0])
         repeats = max(_BAND_DRAWS // len(self.draws), 1)
-        for partition, clusters, prior in self._states(_BAND_DRAWS):
-            K = partition.n_clusters()
-            ids = np.minimum(np.arange(K + _UNSEEN_CLUSTERS), K)  # cluster K is empty
-            for shares in sample_dirichlet(_seating_weights(partition, prior), repeats, rng):
-                unseen = break_sticks(
-                    prior.open_weight(K), _UNSEEN_CLUSTERS, discount=self.discount, random_state=rng
-                )
-                weights = np.concatenate([shares[:K], shares[K] * unseen.weights])
-                log_likelihood = self.base.log_likelihood(
-                    points, clusters.sample_parameters(ids, rng)
-                )
-                yield weights @ np.exp(log_likelihood) + shares[K] * unseen.leftover * prior_density
+        for sizes, clusters, prior in self._states(_BAND_DRAWS):
+            prior_density = np.exp(log_predictives(clusters, len(sizes) + 1, points)[:, -1])
+            for _ in range(repeats):
+                weights = _draw_weights(sizes, prior, rng)
+                ids = np.minimum(np.arange(len(weights)), len(sizes))
+                parameters = clusters.sample_parameters(ids, rng)
+                seen = weights @ np.exp(self.model.base.log_likelihood(points, parameters))
+                yield seen + max(1 - weights.sum(), 0) * prior_density
 
-    def _states(self, at_most: int) -> Iterator[tuple[Partition, Clusters, Restaurant]]:
-        n, capacity = len(self.X), int(self.draws.max()) + 2
-        partition, clusters = empty_partition(n, capacity), self.base.empty_clusters(capacity, n)
-        for s in spread_out(len(self.draws), at_most):
-            arrange(self.draws[s].astype(np.int64), self.X, partition, clusters)
-            yield partition, clusters, Restaurant(float(self.alphas[s]), self.discount)
-
-
-def _seating_weights(partition: Partition, prior: Restaurant) -> np.ndarray:
-    K = partition.n_clusters()
-    return np.array([*map(prior.join_weight, partition.sizes[:K]), prior.open_weight(K)])
+    def _states(self, at_most: int) -> Iterator[_State]:
+        model, gaps = self.model, self.model.gaps()
+        X, n, capacity = model.X.copy(), len(model.X), int(self.draws["labels"].max()) + 2
+        partition = empty_partition(n, capacity)
+        clusters: Any = model.base.empty_clusters(capacity, n)
+        for draw in self.draws[spread_out(len(self.draws), at_most)]:
+            if model.moves.base:
+                set_prior(clusters, model.base_of(draw["base"]))
+            X.flat[gaps] = draw["guesses"]
+            arrange(draw["labels"].astype(np.int64), X, partition, clusters)
+            prior = model.prior.changed(*draw["prior"].tolist())
+            yield _State(partition.sizes[: partition.n_clusters()], clusters, prior)
 
 
-@kernel
-def _add_mixture(
-    points: np.ndarray,
-    shares: np.ndarray,
-    clusters: Clusters,
-    largest: np.ndarray,
-    total: np.ndarray,
-) -> None:
-    """Add one draw's density to a running sum, kept as total * exp(largest) against underflow."""
-    for k, share in enumerate(shares):
-        for i in range(len(points)):
-            log_p = clusters.log_predictive(k, points[i])
-            if log_p > largest[i]:
-                total[i], largest[i] = total[i] * math.exp(largest[i] - log_p), log_p
-            total[i] += share * math.exp(log_p - largest[i])
+def next_seat(sizes: np.ndarray, prior: PartitionPrior) -> np.ndarray:
+    """The chance that one more point joins each cluster, and last that it opens one."""
+    if isinstance(prior, FiniteMixture):
+        prior = prior._replace(n=prior.n + 1)
+    weights = np.append(sizes - prior.discount, prior.open_weight(len(sizes)))
+    return weights / weights.sum()
+
+
+def _draw_weights(sizes: np.ndarray, prior: PartitionPrior, rng: np.random.Generator) -> np.ndarray:
+    """The weights in G of the clusters, and then of some that no point has found."""
+    K = len(sizes)
+    if isinstance(prior, FiniteMixture):
+        [n_components] = draw_n_components(np.array([prior.alpha]), prior.n, np.array([K]), rng)
+        return sample_dirichlet(1 + np.pad(sizes, (0, n_components - K)), None, rng)
+    rest = prior.open_weight(K)
+    shares = sample_dirichlet(np.append(sizes - prior.discount, rest), None, rng)
+    unseen = break_sticks(rest, _UNSEEN_CLUSTERS, discount=prior.discount, random_state=rng)
+    return np.append(shares[:K], shares[K] * unseen.weights)

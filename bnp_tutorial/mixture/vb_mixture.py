@@ -18,9 +18,14 @@ from bnp_tutorial.arguments import (
 )
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
 from bnp_tutorial.inference.summary import Summary
-from bnp_tutorial.mixture.base import MixtureEstimator, describe_clusters
+from bnp_tutorial.inference.workers import as_workers
+from bnp_tutorial.mixture import description
+from bnp_tutorial.mixture.base import MixtureEstimator
+from bnp_tutorial.mixture.densities import Term
+from bnp_tutorial.mixture.rows import Rows, as_rows
 from bnp_tutorial.mixture.variational import loop
 from bnp_tutorial.mixture.variational.moves import Search, ascend
+from bnp_tutorial.mixture.variational.passes import assign_all
 from bnp_tutorial.mixture.variational.setup import (
     as_responsibilities,
     as_row_weights,
@@ -28,7 +33,7 @@ from bnp_tutorial.mixture.variational.setup import (
     pose,
 )
 from bnp_tutorial.mixture.variational.state import VBState
-from bnp_tutorial.tables import as_table
+from bnp_tutorial.tables import as_table, column_names, refuse_empty_columns
 
 
 class _Step(NamedTuple):
@@ -50,7 +55,8 @@ class VBGaussianMixture(MixtureEstimator):
         The concentration; with "dirichlet", that of each component. None learns it.
     base : NormalInverseWishart, optional
         The prior of each component. Whatever is None is learned.
-    covariance_type : "full" or "diag"
+    covariance_type : "auto", "full" or "diag"
+        "auto" is diagonal for a wide table: 20 columns or more, and half as many as the rows.
     init : array (n,) or (n, K), optional
         Labels or responsibilities to start from. Otherwise k-means gives the start, or, with
         `n_components=None`, a single component does.
@@ -59,12 +65,16 @@ class VBGaussianMixture(MixtureEstimator):
     max_iter : int
     tol : float
         Stop when an iteration raises the ELBO by less than this per row. 0 never stops early.
+    n_jobs : int, optional
+        Threads that share each pass over the rows. It does not change the result.
     random_state : int, Generator or None
 
     Attributes
     ----------
     labels_ : array (n,)
         Each row's most responsible component; largest cluster first.
+    certainty_ : array (n,)
+        That component's responsibility for the row.
     n_clusters_ : int
         The number of clusters in `labels_`.
     weights_, means_, covariances_ : arrays (K,), (K, D) and (K, D, D)
@@ -93,11 +103,12 @@ class VBGaussianMixture(MixtureEstimator):
         weights: str = "stick-breaking",
         alpha: float | None = None,
         base: NormalInverseWishart | None = None,
-        covariance_type: str = "full",
+        covariance_type: str = "auto",
         init: ArrayLike | None = None,
         n_init: int = 1,
         max_iter: int = 2000,
         tol: float = 1e-6,
+        n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.n_components = n_components
@@ -109,50 +120,54 @@ class VBGaussianMixture(MixtureEstimator):
         self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the rows of X, shape (n, D). A row of weight w counts as w copies of it."""
-        table, n_init = self._training_table(X), as_count("n_init", self.n_init)
-        row_weights, rng = (
-            as_row_weights(sample_weight, len(table)),
-            as_generator(self.random_state),
-        )
-        problem = self._problem(table, row_weights)
-        runs = (_finish(self._run(problem, row_weights > 0, rng)) for _ in range(n_init))
+        """Fit the rows of X, shape (n, D): a table, a memory map or a Dask array.
+
+        A row of weight w counts as w copies of it. With `n_components=None` copies of a continuous
+        measurement are no further evidence, so such rows' weights are scaled to a mean of 1.
+        """
+        n_init, rng = as_count("n_init", self.n_init), as_generator(self.random_state)
+        rows = self._training_rows(X)
+        row_weights = as_row_weights(sample_weight, len(rows))
+        problem = self._problem(rows, row_weights)
+        runs = (_finish(self._run(problem, rng)) for _ in range(n_init))
         (state, converged), trace = max(runs, key=lambda run: run[0].state.elbo)
 
-        nearest, K = state.most_responsible(table), len(state.ids)
+        (nearest, certainty, _), K = assign_all(state.scores(), rows), len(state.ids)
         sizes = np.bincount(nearest, row_weights, K)
         order = np.lexsort([-state.counts, np.bincount(nearest, minlength=K) == 0, -sizes])
+        labels, names = np.argsort(order)[nearest], column_names(X, rows.X.shape[1])
+        clusters = description.describe_clusters(rows, names, labels, certainty, row_weights)
+
         self._remember_columns(X)
-        self._state, self._order = state, order
-        self.labels_ = np.argsort(order)[nearest]
+        self._state, self._order, self._clusters = state, order, clusters
+        copies = row_weights is None and problem.row_weights is not None
+        self._n_copies = np.count_nonzero(problem.row_weights == 0) if copies else 0
+        self.labels_, self.certainty_ = labels, certainty
         self.n_clusters_ = int(self.labels_.max()) + 1
         self.weights_, self.means_ = state.weights[order], state.means[order]
         self.covariances_ = state.covariances[order]
         self.base_, self.alpha_ = state.fit.base.family(), state.fit.weights.alpha
         self.elbo_, self.n_iter_, self.converged_ = state.elbo, state.iteration, converged
         self.trace_ = trace
-        self._clusters = describe_clusters(
-            X, self.labels_, None if sample_weight is None else row_weights
-        )
         if not converged:
             warnings.warn(self._describe_convergence(), ConvergenceWarning, stacklevel=2)
         return self
 
     def steps(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Iterator[VBState]:
         """The first run of `fit`: its start, then the state after each iteration or move."""
-        table = self._training_table(X)
-        row_weights = as_row_weights(sample_weight, len(table))
-        problem, rng = self._problem(table, row_weights), as_generator(self.random_state)
-        return (step.state for step in self._run(problem, row_weights > 0, rng))
+        rows = self._training_rows(X)
+        problem = self._problem(rows, as_row_weights(sample_weight, len(rows)))
+        return (step.state for step in self._run(problem, as_generator(self.random_state)))
 
     def e_step(self, X: ArrayLike, state: VBState) -> np.ndarray:
         """The best responsibilities (n, K) for the factors of `state`. Columns go by position."""
         if not isinstance(state, VBState):
             raise ValueError(f"state must come from m_step or steps, got {state!r}")
-        table = as_table(X)
+        table = as_table(X, missing=True)
         if table.shape[1] != state.means.shape[1]:
             raise ValueError(
                 f"X has {table.shape[1]} columns; the state has {state.means.shape[1]}"
@@ -166,8 +181,9 @@ class VBGaussianMixture(MixtureEstimator):
 
         Priors that are learned take their next step from `previous`, or else start afresh.
         """
-        table = as_table(X)
-        problem = self._problem(table, np.ones(len(table)))
+        table = as_table(X, missing=True)
+        rows = Rows(table, has_gaps=bool(np.isnan(table).any()))
+        problem = pose(rows, None, self.weights, self.alpha, self.base, self.covariance_type)
         given = as_responsibilities("responsibilities", responsibilities, len(table))
         fit = loop.start(problem, given, given.shape[1])
         if previous is None:
@@ -182,6 +198,8 @@ class VBGaussianMixture(MixtureEstimator):
         check_is_fitted(self)
         notes = [
             f"{len(self.labels_)} rows in {self.n_clusters_} cluster(s). ELBO {self.elbo_:.1f}.",
+            *description.describe_copies(self._n_copies),
+            description.describe_certainty(self.certainty_),
             self._describe_convergence(),
         ]
         return Summary(notes, self._clusters.copy())
@@ -195,6 +213,9 @@ class VBGaussianMixture(MixtureEstimator):
     def _log_density(self, points: np.ndarray) -> np.ndarray:
         return self._state.log_density(points)
 
+    def _terms(self) -> Iterator[Term]:
+        return self._state.terms()
+
     def _sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         return self._state.sample(size, rng)
 
@@ -203,19 +224,28 @@ class VBGaussianMixture(MixtureEstimator):
             return f"Converged after {self.n_iter_} iterations."
         return f"Not converged after {self.n_iter_} iterations: raise max_iter or tol."
 
-    def _problem(self, X: np.ndarray, row_weights: np.ndarray) -> loop.Problem:
-        return pose(X, row_weights, self.weights, self.alpha, self.base, self.covariance_type)
+    def _training_rows(self, X: ArrayLike) -> Rows:
+        rows = as_rows(X, as_workers(self.n_jobs))
+        self._check_column_names(X)
+        if rows.has_gaps:  # a column is empty if it is so in every block
+            largest = np.array(list(rows.map(np.fmax.reduce)))
+            refuse_empty_columns(largest, column_names(X, rows.X.shape[1]))
+        return rows
+
+    def _problem(self, rows: Rows, row_weights: np.ndarray | None) -> loop.Problem:
+        priors = (self.weights, self.alpha, self.base, self.covariance_type)
+        return pose(rows, row_weights, *priors, counting=self.n_components is None)
 
     def _run(
-        self, problem: loop.Problem, counted: np.ndarray, rng: np.random.Generator
+        self, problem: loop.Problem, rng: np.random.Generator
     ) -> Iterator[_Step]:
         max_iter = as_count("max_iter", self.max_iter)
         if as_number("tol", self.tol) < 0:
             raise ValueError(f"tol must not be negative, got {self.tol}")
-        fit = first_fit(problem, self.n_components, self.init, counted, rng)
+        fit = first_fit(problem, self.n_components, self.init, rng)
         yield _Step(VBState(0, fit, problem.noise), False)
         search = Search(problem, rng) if self.n_components is None else None
-        later = ascend(problem, fit, self.tol * problem.row_weights.sum(), search)
+        later = ascend(problem, fit, self.tol * fit.statistics.counts.sum(), search)
         for count, (fit, converged) in enumerate(itertools.islice(later, max_iter), start=1):
             yield _Step(VBState(count, fit, problem.noise), converged)
             if converged:

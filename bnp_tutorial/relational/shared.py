@@ -9,7 +9,7 @@ from bnp_tutorial.compiled import compiled, kernel
 from bnp_tutorial.families.family import copy_into
 from bnp_tutorial.inference.gibbs import reassign
 from bnp_tutorial.inference.partition import Partition, put_in, take_out
-from bnp_tutorial.inference.split_merge import allocate, move_side, pick_members
+from bnp_tutorial.inference.split_merge import allocate, log_picking_odds, move_side, pick_members
 from bnp_tutorial.processes.restaurant import Restaurant
 from bnp_tutorial.relational.axis import Moves
 from bnp_tutorial.relational.beta_prior import BetaPrior, log_blocks
@@ -60,6 +60,8 @@ def _split_or_merge(
 ) -> None:
     """The usual proposal. Clusters are not independent here, so it is scored on the whole grid."""
     n_members = pick_members(partition, scratch[0], rng)
+    if n_members == 0:
+        return
     members, sides = scratch[0, :n_members], scratch[1, :n_members]
     left, right = partition.labels[members[0]], partition.labels[members[1]]
     for m, point in enumerate(members):
@@ -77,6 +79,7 @@ def _split_or_merge(
     K = partition.n_clusters()
     log_odds -= log_blocks(clusters.beta, clusters.counts)
     log_odds += prior.log_split_odds(n_members - n_right, n_right, K)
+    log_odds += log_picking_odds(n_members - n_right, n_right, K)
 
     log_u = math.log(rng.random())
     if log_u < log_odds if left == right else log_u >= -log_odds:  # split, or refuse to merge

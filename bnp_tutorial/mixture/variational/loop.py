@@ -1,18 +1,18 @@
 """Coordinate ascent on the evidence lower bound."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import entr
 
-from bnp_tutorial.inference.climbing import climb
-from bnp_tutorial.mixture.hyperprior import ClusterParameters, Hyperprior
-from bnp_tutorial.mixture.normal_wishart import NormalWishart, Statistics
+from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
+from bnp_tutorial.families.scale import Scale
+from bnp_tutorial.mixture.hyperprior import Hyperprior, log_hyperprior
+from bnp_tutorial.mixture.normal_wishart import NormalWishart, Statistics, from_base
+from bnp_tutorial.mixture.rows import Rows
 from bnp_tutorial.mixture.variational.passes import Scores, collect, collect_given
+from bnp_tutorial.mixture.variational.priors import better_alpha, better_base, extrapolated
 from bnp_tutorial.mixture.variational.weights import Weights
 
-EMPTY = 1e-8  # of the total weight: a component with less has nothing to teach the base measure
 _SETTLING_STEPS = 20
 _TRIAL_ITERATIONS = 25
 _HORIZON = 10  # a trial ends when this many more gains like its last would still leave it short
@@ -20,8 +20,10 @@ _HORIZON = 10  # a trial ends when this many more gains like its last would stil
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    X: np.ndarray  # (n, D)
-    row_weights: np.ndarray  # (n,)
+    rows: Rows
+    row_weights: np.ndarray | None  # (n,)
+    given: NormalInverseWishart
+    scale: Scale
     noise: np.ndarray  # (D,): the variance that rounding has taken out of each column
     hyperprior: Hyperprior
     weights_type: type[Weights]
@@ -66,9 +68,9 @@ def m_step(
     components = base.updated(with_noise(statistics, problem.noise))
     elbo = weights.log_marginal() + base.log_marginals(components, weights.counts).sum() + entropy
     # What is learned pays its hyperprior, so that one number rises at every step.
-    elbo += problem.hyperprior.log_density(base) + problem.hyperprior.log_width(
-        base.nu[0], len(ids)
-    )
+    if any(problem.hyperprior.learned):
+        elbo += log_hyperprior(problem.hyperprior, base.as_base())
+        elbo += problem.hyperprior.log_width(base.nu[0], len(ids))
     elbo += weights.log_hyperprior() if problem.alpha is None else 0
     return Fit(statistics, entropy, base, components, weights, float(elbo), ids)
 
@@ -78,7 +80,7 @@ def iteration(problem: Problem, fit: Fit, keep: np.ndarray | None = None) -> Fit
     log_rho, ids = scores(fit.components, fit.weights, problem.noise), fit.ids
     if keep is not None:
         log_rho, ids = Scores(*(array[keep] for array in log_rho)), ids[keep]
-    statistics, entropy = collect(problem.X, problem.row_weights, log_rho)
+    statistics, entropy = collect(problem.rows, problem.row_weights, log_rho)
     return advance(problem, fit, statistics, entropy, ids)
 
 
@@ -86,8 +88,9 @@ def advance(
     problem: Problem, fit: Fit, statistics: Statistics, entropy: float, ids: np.ndarray
 ) -> Fit:
     """An M-step, after a step in whatever priors are learned."""
-    updated = m_step(problem, statistics, entropy, *better_priors(problem, fit), ids)
-    return _hurried(problem, fit, updated)
+    base = better_base(problem.hyperprior, fit.base, fit.components, fit.statistics.counts)
+    alpha = better_alpha(fit.weights) if problem.alpha is None else problem.alpha
+    return _hurried(problem, fit, m_step(problem, statistics, entropy, base, alpha, ids))
 
 
 def settled(problem: Problem, fit: Fit) -> Fit:
@@ -104,9 +107,9 @@ def _hurried(problem: Problem, old: Fit, new: Fit) -> Fit:
 
     A base that outweighs a cluster's rows mostly hears its own echo, and would only creep.
     """
-    if not problem.hyperprior.given.unset or 5 * new.base.nu[0] < new.statistics.counts.mean():
+    if not problem.given.unset or 5 * new.base.nu[0] < new.statistics.counts.mean():
         return new
-    base = problem.hyperprior.extrapolated(old.base, new.base, old.stride)
+    base = extrapolated(problem.hyperprior, old.base, new.base, old.stride)
     bold = m_step(problem, new.statistics, new.entropy, base, new.weights.alpha, new.ids)
     if bold.elbo > new.elbo + 1e-6:
         return replace(bold, stride=2 * old.stride)
@@ -126,32 +129,17 @@ def pursue(problem: Problem, fit: Fit, target: float) -> Fit:
 
 def start(problem: Problem, memberships: np.ndarray, K: int) -> Fit:
     """The M-step from labels (n,) or responsibilities (n, K), under the starting priors."""
-    statistics = collect_given(problem.X, problem.row_weights, memberships, K, problem.hyperprior.B)
-    entropy = problem.row_weights @ entr(memberships).sum(axis=1) if memberships.ndim == 2 else 0.0
+    base = from_base(problem.hyperprior.start)
     alpha = problem.weights_type.usual_alpha(K) if problem.alpha is None else problem.alpha
-    fit = m_step(problem, statistics, entropy, problem.hyperprior.start(), alpha, np.arange(K))
-    return replace(fit, move="start")
-
-
-def better_priors(problem: Problem, fit: Fit) -> tuple[NormalWishart, float]:
-    """The base measure and the concentration, with what is learned moved uphill."""
-    q, counts, alpha = fit.components, fit.statistics.counts, fit.weights.alpha
-    used = counts > EMPTY * counts.sum()
-    expected = ClusterParameters(
-        q.mean[used],
-        q.precision_roots()[used],
-        q.expected_log_det()[used].sum(),
-        q.mean[0].size * np.sum(1 / q.kappa[used]),
-        int(np.sum(~used)),
-    )
-
-    def height(log_alpha: float) -> float:
-        weights = problem.weights_type(math.exp(log_alpha), counts)
-        return weights.log_marginal() + weights.log_hyperprior()
-
-    if problem.alpha is None:
-        alpha = math.exp(climb(height, math.log(alpha)))
-    return problem.hyperprior.updated(fit.base, expected), alpha
+    guess = scores(base.take(np.zeros(K, int)), problem.weights_type(alpha, np.ones(K)), problem.noise)
+    # The first round finds the means, to take squares about. Missing cells need a few more.
+    for _ in range(5 if problem.rows.has_gaps else 2):
+        statistics, entropy = collect_given(problem.rows, problem.row_weights, memberships, guess)
+        guess = guess._replace(means=statistics.means.reshape(K, -1))
+        if problem.rows.has_gaps:
+            roots = base.updated(with_noise(statistics, problem.noise)).precision_roots()
+            guess = guess._replace(roots=roots.reshape(guess.roots.shape))
+    return replace(m_step(problem, statistics, entropy, base, alpha, np.arange(K)), move="start")
 
 
 def with_noise(statistics: Statistics, noise: np.ndarray) -> Statistics:

@@ -1,4 +1,4 @@
-"""Merges, splits and deletions, each kept only if it raises the bound on all the data."""
+"""Merges, splits, deletions and reassignments, each kept only if it raises the bound on all the data."""
 
 import itertools
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from bnp_tutorial.mixture.normal_wishart import Statistics
+from bnp_tutorial.mixture.normal_wishart import Statistics, from_base
+from bnp_tutorial.mixture.variational.leave_out import is_self_confirming, reassigned
 from bnp_tutorial.mixture.variational.loop import (
     Fit,
     Problem,
@@ -19,8 +20,8 @@ from bnp_tutorial.mixture.variational.loop import (
     settled,
     with_noise,
 )
-from bnp_tutorial.mixture.variational.passes import assign
-from bnp_tutorial.mixture.variational.seeding import DOUBT, Split, best_split
+from bnp_tutorial.mixture.variational.passes import assign_all
+from bnp_tutorial.mixture.variational.seeding import DOUBT, Split, best_split, samples_of
 
 _ITERATIONS_BETWEEN_MOVES = 20
 _SMALLEST_GAIN = 0.01  # of a move
@@ -59,8 +60,8 @@ class Search:
     def improve(self, fit: Fit, least_gain: float) -> Fit | None:
         """The result of the first move that beats `fit`, if any does."""
         self.next_id = max(self.next_id, int(fit.ids.max()) + 1)
-        proposals = itertools.chain(self._merges(fit), self._splits(fit), self._deletions(fit))
-        for move, components, proposal in proposals:
+        kinds = [self._merges, self._reassignments, self._splits, self._deletions]
+        for move, components, proposal in itertools.chain(*(kind(fit) for kind in kinds)):
             trial = pursue(self.problem, proposal, target=fit.elbo + least_gain)
             if trial.elbo > fit.elbo + least_gain:
                 changed = set(fit.ids[components])
@@ -74,13 +75,18 @@ class Search:
                 pooled = fit.statistics.take([a]).pooled(fit.statistics.take([b]))
                 yield self._replacing("merge", fit, [a, b], [pooled], [fit.ids[a]])
 
+    def _reassignments(self, fit: Fit) -> Iterator[Proposal]:
+        everyone = list(range(len(fit.ids)))
+        if is_self_confirming(self.problem, fit) and self._first_try("reassign", fit, everyone):
+            yield Proposal("reassign", [], reassigned(self.problem, fit))
+
     def _splits(self, fit: Fit) -> Iterator[Proposal]:
         """First all the splits that clearly gain on their own rows. Then one at a time."""
         if untried := [k for k in range(len(fit.ids)) if self._first_try("split", fit, [k])]:
-            labels = assign(self.problem.X, scores(fit.components, fit.weights, self.problem.noise))
-            for k in untried:
-                rows = np.flatnonzero(labels == k)
-                self.splits[fit.ids[k]] = best_split(self.problem, rows, fit.base, self.rng)
+            log_rho = scores(fit.components, fit.weights, self.problem.noise)
+            labels, _, best = assign_all(log_rho, self.problem.rows)
+            for k, sample in zip(untried, samples_of(self.problem, labels, best, untried, self.rng)):
+                self.splits[fit.ids[k]] = sample and best_split(sample, fit.base, self.rng)
         found = {k: split for k, name in enumerate(fit.ids) if (split := self.splits.get(name))}
         if len(clear := {k: split for k, split in found.items() if split.gain > DOUBT}) > 1:
             yield self._split(fit, clear)
@@ -110,7 +116,7 @@ class Search:
         statistics = Statistics(*map(np.concatenate, zip(fit.statistics.take(others), *parts)))
         all_ids = np.append(fit.ids[others], ids)
         # Priors that were learned around a single component can be a trap, so try fresh ones too.
-        bases = [fit.base] + [self.problem.hyperprior.start()] * (len(others) == 0)
+        bases = [fit.base] + [from_base(self.problem.hyperprior.start)] * (len(others) == 0)
         guesses = [
             m_step(self.problem, statistics, 0.0, b, fit.weights.alpha, all_ids) for b in bases
         ]

@@ -5,14 +5,21 @@ Everything is measured from each component's own mean, so distant clusters lose 
 """
 
 import math
+from collections.abc import Iterable
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from bnp_tutorial.compiled import compiled, kernel
+from bnp_tutorial.families.gaps import Gaps, room_for_gaps
 from bnp_tutorial.families.normal_inverse_wishart import outer
-from bnp_tutorial.mixture.normal_wishart import ROUNDING, Statistics
+from bnp_tutorial.families.stacks import ROUNDING
+from bnp_tutorial.mixture.normal_wishart import Statistics
+from bnp_tutorial.mixture.rows import BLOCK_ROWS, Rows
 from bnp_tutorial.mixture.variational.arithmetic import add_products, multiply, quick_exp, total
+from bnp_tutorial.mixture.variational.missing import add_gaps, score_gaps
 
 BLOCK = 512
 LOG_NEGLIGIBLE = -30.0  # responsibilities below exp(-30), about 1e-13, count as 0
@@ -46,63 +53,96 @@ class Moments(NamedTuple):
         return Statistics(self.counts, centres.reshape(K, -1, B) + shifts, scatters)
 
 
-def collect(X: np.ndarray, weights: np.ndarray, scores: Scores) -> tuple[Statistics, float]:
-    """An E-step: the statistics of its responsibilities, and their entropy."""
-    moments = Moments.zeros(*scores.roots.shape)
-    entropy = sum(_collect(X[rows], weights[rows], scores, moments) for rows in _chunks(X, scores))
-    return moments.statistics(scores.means), entropy
+def collect(rows: Rows, weights: np.ndarray | None, scores: Scores) -> tuple[Statistics, float]:
+    """An E-step: the statistics of its responsibilities, and the entropy of q."""
+    work, size = partial(_infer, scores, rows.has_gaps), _rows_at_a_time(scores)
+    return _pooled(rows.map(work, weights, size=size), scores)
 
 
 def collect_given(
-    X: np.ndarray, weights: np.ndarray, memberships: np.ndarray, K: int, B: int
-) -> Statistics:
-    """The statistics of given labels (n,) or responsibilities (n, K)."""
-    centres = np.zeros((K, X.shape[1]))
-    for _ in range(2):  # the first round finds the means, to take the second moments about
-        moments = Moments.zeros(K, X.shape[1], B)
-        for start in range(0, len(X), BLOCK):
-            rows = slice(start, start + BLOCK)
-            given = memberships[rows]
-            r = given.T if given.ndim == 2 else given == np.arange(K)[:, None]
-            _add_block(X[rows].T.copy(), np.ascontiguousarray(r * weights[rows]), centres, moments)
-        statistics = moments.statistics(centres)
-        centres = statistics.means.reshape(K, -1)
-    return statistics
+    rows: Rows, weights: np.ndarray | None, memberships: np.ndarray, scores: Scores
+) -> tuple[Statistics, float]:
+    """The same for given labels (n,) or responsibilities (n, K). `scores` fills in the gaps."""
+    work, size = partial(_follow, scores, rows.has_gaps), _rows_at_a_time(scores)
+    return _pooled(rows.map(work, weights, memberships, size=size), scores)
 
 
-def log_scores(X: np.ndarray, scores: Scores) -> np.ndarray:
+def log_scores(scores: Scores, X: np.ndarray) -> np.ndarray:
     """log rho, shape (n, K)."""
-    blocks = [_score_block(X[i : i + BLOCK].T.copy(), scores).T for i in range(0, len(X), BLOCK)]
-    return np.concatenate(blocks)
+    gaps = _room(scores, np.isnan(X.min()))
+    blocks = (X[start : start + BLOCK].T.copy() for start in range(0, len(X), BLOCK))
+    return np.concatenate([_score_block(columns, scores, gaps).T for columns in blocks])
 
 
-def assign(X: np.ndarray, scores: Scores) -> np.ndarray:
-    """The most responsible component of each row, shape (n,)."""
-    step = 16 * BLOCK
-    return np.concatenate(
-        [log_scores(X[i : i + step], scores).argmax(axis=1) for i in range(0, len(X), step)]
-    )
+def assign(scores: Scores, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's most responsible component, that responsibility, and its log rho."""
+    labels, certainty, best = np.empty(len(X), np.int32), *np.empty((2, len(X)), np.float32)
+    for start in range(0, len(X), BLOCK):
+        rows = slice(start, start + BLOCK)
+        log_rho = log_scores(scores, X[rows]).T
+        labels[rows], largest = log_rho.argmax(axis=0), log_rho.max(axis=0)
+        certainty[rows] = 1 / np.exp(np.maximum(log_rho - largest, LOG_NEGLIGIBLE)).sum(axis=0)
+        best[rows] = np.maximum(largest, -1e38)
+    return labels, certainty, best
 
 
-def _chunks(X: np.ndarray, scores: Scores) -> list[slice]:
-    """Runs of whole blocks, short enough that Ctrl-C is soon heard."""
-    step = BLOCK * max(2_000_000 // scores.roots.size, 1)
-    return [slice(start, start + step) for start in range(0, len(X), step)]
+def assign_all(scores: Scores, rows: Rows) -> list[np.ndarray]:
+    return [np.concatenate(parts) for parts in zip(*rows.map(partial(assign, scores)))]
+
+
+def _infer(
+    scores: Scores, has_gaps: bool, X: np.ndarray, weights: np.ndarray | None
+) -> tuple[Moments, float]:
+    moments, weights = Moments.zeros(*scores.roots.shape), _or_ones(weights, len(X))
+    return moments, _collect(X, weights, scores, moments, _room(scores, has_gaps))
+
+
+def _follow(
+    scores: Scores, has_gaps: bool, X: np.ndarray, weights: np.ndarray | None, given: np.ndarray
+) -> tuple[Moments, float]:
+    moments, weights = Moments.zeros(*scores.roots.shape), _or_ones(weights, len(X))
+    entropy = weights @ entr(given).sum(axis=1) if given.ndim == 2 else 0.0
+    for start in range(0, len(X), BLOCK):
+        rows = slice(start, start + BLOCK)
+        r = given[rows].T if given.ndim == 2 else given[rows] == np.arange(len(scores.means))[:, None]
+        r = np.ascontiguousarray(r * weights[rows])
+        entropy += _add_block(X[rows].T.copy(), r, scores, moments, _room(scores, has_gaps))
+    return moments, entropy
+
+
+def _pooled(parts: Iterable[tuple[Moments, float]], scores: Scores) -> tuple[Statistics, float]:
+    moments, entropy = reduce(lambda a, b: (Moments(*map(np.add, a[0], b[0])), a[1] + b[1]), parts)
+    return moments.statistics(scores.means), entropy
+
+
+def _rows_at_a_time(scores: Scores) -> int:
+    """Few enough that Ctrl-C is soon heard."""
+    return min(BLOCK * max(2_000_000 // scores.roots.size, 1), BLOCK_ROWS)
+
+
+def _room(scores: Scores, has_gaps: bool) -> Gaps | None:
+    return room_for_gaps(scores.roots.shape[2]) if has_gaps else None
+
+
+def _or_ones(weights: np.ndarray | None, n: int) -> np.ndarray:
+    return np.ones(n) if weights is None else np.array(weights)
 
 
 @kernel
-def _collect(X: np.ndarray, weights: np.ndarray, scores: Scores, moments: Moments) -> float:
+def _collect(
+    X: np.ndarray, weights: np.ndarray, scores: Scores, moments: Moments, gaps: Gaps | None
+) -> float:
     entropy, block = 0.0, BLOCK if X.shape[1] < 16 else BLOCK // 2  # wide rows fill the cache
     for start in range(0, len(X), block):
         columns = np.ascontiguousarray(X[start : start + block].T)
-        r = _score_block(columns, scores)
+        r = _score_block(columns, scores, gaps)
         entropy += _normalise(r, weights[start : start + block], np.empty((3, r.shape[1])))
-        _add_block(columns, r, scores.means, moments)
+        entropy += _add_block(columns, r, scores, moments, gaps)
     return entropy
 
 
 @kernel
-def _score_block(columns: np.ndarray, scores: Scores) -> np.ndarray:
+def _score_block(columns: np.ndarray, scores: Scores, gaps: Gaps | None) -> np.ndarray:
     (K, D, B), m = scores.roots.shape, columns.shape[1]
     log_rho, centred, white = np.empty((K, m)), np.empty((D, m)), np.empty((2, m))
     for k in range(K):
@@ -111,6 +151,8 @@ def _score_block(columns: np.ndarray, scores: Scores) -> np.ndarray:
             mean = scores.means[k, d]
             for i in range(m):
                 centred[d, i] = columns[d, i] - mean
+        if gaps is not None:
+            score_gaps(centred, scores.roots[k], gaps, log_rho[k])
         d = 0
         while d < D:
             end = d + min(2, B - d % B)
@@ -147,9 +189,11 @@ def _normalise(r: np.ndarray, weights: np.ndarray, scratch: np.ndarray) -> float
 
 
 @kernel
-def _add_block(columns: np.ndarray, r: np.ndarray, centres: np.ndarray, moments: Moments) -> None:
-    """Add a block's share of the moments, visiting only the rows that a component holds."""
-    (K, D, B), m = moments.seconds.shape, columns.shape[1]
+def _add_block(
+    columns: np.ndarray, r: np.ndarray, scores: Scores, moments: Moments, gaps: Gaps | None
+) -> float:
+    """Add the moments of the rows that each component holds. Return the entropy of their gaps."""
+    (K, D, B), m, entropy = moments.seconds.shape, columns.shape[1], 0.0
     held, shares = np.empty(m, np.uint32), np.empty(m)
     centred, weighted = np.empty((D, m)), np.empty((2, m))
     for k in range(K):
@@ -161,9 +205,11 @@ def _add_block(columns: np.ndarray, r: np.ndarray, centres: np.ndarray, moments:
             continue
         moments.counts[k] += total(shares[:count])
         for d in range(D):
-            centre = centres[k, d]
+            centre = scores.means[k, d]
             for j in range(count):
                 centred[d, j] = columns[d, held[j]] - centre
+        if gaps is not None:
+            entropy += add_gaps(centred, shares[:count], scores.roots[k], gaps, moments.seconds[k])
         d = 0
         while d < D:
             end = d + min(2, B - d % B)
@@ -173,3 +219,4 @@ def _add_block(columns: np.ndarray, r: np.ndarray, centres: np.ndarray, moments:
                 moments.firsts[k, d + row] += total(weighted[row, :count])
             add_products(weighted, centred[d - d % B : end], count, moments.seconds[k, d:end])
             d = end
+    return entropy

@@ -3,14 +3,18 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 from sklearn.cluster import kmeans_plusplus
 
+from bnp_tutorial.families.scale import Scale, non_normality, standardised
 from bnp_tutorial.mixture.hyperprior import hyperprior_for
 from bnp_tutorial.mixture.normal_wishart import NormalWishart, Statistics
+from bnp_tutorial.mixture.rows import Rows
+from bnp_tutorial.mixture.variational.leave_out import is_self_confirming, reassigned
 from bnp_tutorial.mixture.variational.loop import Problem, pursue, settled, start
 
 DOUBT = 10.0  # an estimated change in the bound that is smaller than this could go either way
@@ -18,8 +22,6 @@ _SAMPLED_ROWS = 5000
 _WILDEST_ROWS = 20
 _LLOYD_STEPS = 8
 _PURSUITS, _PURSUIT_STEPS = 6, 12
-_NORMAL_LOG_COSH = 0.3746  # E[log cosh x] for a standard normal x
-_FAR = 100  # standard deviations: to k-means, anything further is as good as this far
 
 
 class Split(NamedTuple):
@@ -28,25 +30,38 @@ class Split(NamedTuple):
 
 
 def k_means_labels(problem: Problem, K: int, rng: np.random.Generator) -> np.ndarray:
+    everyone = np.zeros(len(problem.rows), dtype=np.int32)
     if K == 1:
-        return np.zeros(len(problem.X), dtype=int)
-    Z = _standardised(problem, problem.X)
-    rows = _some_rows(Z, max(_SAMPLED_ROWS, 50 * K), rng)
-    return vq(Z, _k_means(Z[rows], problem.row_weights[rows], K, rng))[0]
+        return everyone
+    closeness = np.concatenate(list(problem.rows.map(partial(_closeness, problem.scale))))
+    chosen = _some_rows(problem, everyone == 0, closeness, max(_SAMPLED_ROWS, 50 * K), rng)
+    Z = standardised(problem.scale, problem.rows.take(chosen))
+    centres = _k_means(Z, _weights_of(problem, chosen), K, rng)
+    return np.concatenate(list(problem.rows.map(partial(_nearest, problem.scale, centres))))
 
 
-def best_split(
-    problem: Problem, rows: np.ndarray, base: NormalWishart, rng: np.random.Generator
-) -> Split | None:
+def samples_of(
+    problem: Problem,
+    labels: np.ndarray,
+    closeness: np.ndarray,
+    components: list[int],
+    rng: np.random.Generator,
+) -> Iterator[Problem | None]:
+    """For each component, a small problem of its own rows, unless it has under two."""
+    chosen = [_some_rows(problem, labels == k, closeness, _SAMPLED_ROWS, rng) for k in components]
+    wanted = np.sort(np.concatenate(chosen))
+    X = problem.rows.take(wanted)  # at one go, since the table may be far away
+    for indices in chosen:
+        rows = Rows(X[np.searchsorted(wanted, indices)], has_gaps=problem.rows.has_gaps)
+        local = replace(problem, rows=rows, row_weights=_weights_of(problem, indices))
+        yield local if len(indices) > 1 else None
+
+
+def best_split(local: Problem, base: NormalWishart, rng: np.random.Generator) -> Split | None:
     """Cluster one component's rows on their own, from several starts."""
-    if len(rows) < 2:
-        return None
-    rows = rows[_some_rows(_standardised(problem, problem.X[rows]), _SAMPLED_ROWS, rng)]
-    local = replace(problem, X=problem.X[rows], row_weights=problem.row_weights[rows])
-    # These rows alone may be too few to learn the full psi0 that all the data support.
-    prior = problem.hyperprior
-    simpler = hyperprior_for(prior.given, prior.scale, prior.B, local.row_weights.sum())
-    if simpler.diagonal != prior.diagonal:
+    # These rows alone may be too few to pin down a covariance, as all the data can.
+    simpler = hyperprior_for(local.given, local.scale, np.sum(local.row_weights))
+    if simpler.least_nu != local.hyperprior.least_nu:
         split = _split_all(replace(local, hyperprior=simpler), base, rng)
         if split and split.gain > DOUBT:
             return split
@@ -54,14 +69,17 @@ def best_split(
 
 
 def _split_all(problem: Problem, base: NormalWishart, rng: np.random.Generator) -> Split | None:
-    weights = problem.row_weights
+    weights = np.asarray(problem.row_weights)
     whole = settled(problem, start(problem, np.zeros(len(weights), dtype=int), 1))
     # So few rows are a poor guide to what all the data will say, so any split of them is tried.
-    best, best_gain = None, -np.inf if problem.hyperprior.diagonal else -DOUBT
+    best, best_gain = None, -np.inf if problem.hyperprior.least_nu > base.psi.shape[-1] + 1 else -DOUBT
     for points, K in _views(problem, whole.components, base, rng):
         labels = vq(points, _k_means(points, weights, K, rng))[0]
         target = whole.elbo + max(best_gain, 0) + DOUBT
-        trial = pursue(problem, settled(problem, start(problem, labels, labels.max() + 1)), target)
+        trial = settled(problem, start(problem, labels, labels.max() + 1))
+        if trial.elbo < target and is_self_confirming(problem, trial):
+            trial = reassigned(problem, trial)
+        trial = pursue(problem, trial, target)
         alive = np.flatnonzero(trial.statistics.counts > weights.min() / 2)
         if len(alive) > 1 and trial.elbo - whole.elbo > best_gain:
             best_gain = trial.elbo - whole.elbo
@@ -75,14 +93,18 @@ def _views(
     problem: Problem, own: NormalWishart, typical: NormalWishart, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, int]]:
     """The rows as k-means should see them, and how many parts it should look for."""
-    Z = _standardised(problem, problem.X)
+    X = np.where(np.isnan(problem.rows.X), own.mean.ravel(), problem.rows.X)
+    Z = standardised(problem.scale, X)
     yield Z, 2
     yield Z, 4
     # Long, thin clusters that lie side by side differ in a direction where the spread is small.
-    yield _whitened(problem.X, typical), 3
-    line = _least_normal_projection(_whitened(problem.X, own), rng)
+    yield _whitened(X, typical), 3
+    line = _least_normal_projection(_whitened(X, own), rng)
     yield line, 2
     yield line, 6
+    # Many columns of noise hide a telling column from all of those.
+    if X.shape[1] > 4:
+        yield Z[:, [non_normality(Z).argmax()]], 3
 
 
 def _least_normal_projection(white: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -98,8 +120,7 @@ def _least_normal_projection(white: np.ndarray, rng: np.random.Generator) -> np.
         lines = white @ directions
         slopes = np.tanh(lines)
         directions = white.T @ slopes - directions * (1 - slopes**2).sum(axis=0)
-    contrast = (np.logaddexp(lines, -lines) - np.log(2)).mean(axis=0) - _NORMAL_LOG_COSH
-    return lines[:, [np.argmax(np.abs(contrast))]]
+    return lines[:, [non_normality(lines).argmax()]]
 
 
 def _k_means(Z: np.ndarray, weights: np.ndarray, K: int, rng: np.random.Generator) -> np.ndarray:
@@ -115,16 +136,28 @@ def _whitened(X: np.ndarray, q: NormalWishart) -> np.ndarray:
     return white.swapaxes(0, 1).reshape(X.shape)
 
 
-def _standardised(problem: Problem, X: np.ndarray) -> np.ndarray:
-    centre, spread, _ = problem.hyperprior.scale
-    return np.clip((X - centre) / spread, -_FAR, _FAR)
+def _closeness(scale: Scale, X: np.ndarray) -> np.ndarray:
+    Z = standardised(scale, X)
+    return -np.einsum("nd,nd->n", Z, Z).astype(np.float32)
 
 
-def _some_rows(Z: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """A random sample of row numbers, which never misses the most outlying rows."""
-    if len(Z) <= size:
-        return np.arange(len(Z))
-    priority, offsets = rng.random(len(Z)), Z - Z.mean(axis=0)
-    distances = np.einsum("nd,nd->n", offsets, offsets)
-    priority[np.argpartition(-distances, _WILDEST_ROWS)[:_WILDEST_ROWS]] = -1
-    return np.sort(np.argpartition(priority, size)[:size])
+def _nearest(scale: Scale, centres: np.ndarray, X: np.ndarray) -> np.ndarray:
+    return vq(standardised(scale, X), centres, check_finite=False)[0]
+
+
+def _weights_of(problem: Problem, indices: np.ndarray) -> np.ndarray:
+    return np.ones(len(indices)) if problem.row_weights is None else problem.row_weights[indices]
+
+
+def _some_rows(
+    problem: Problem, among: np.ndarray, closeness: np.ndarray, size: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A random sample of row numbers, which never misses the rows that are least close."""
+    if problem.row_weights is not None:
+        among = among & (problem.row_weights > 0)
+    rows = np.flatnonzero(among)
+    if len(rows) <= size:
+        return rows
+    limit = np.partition(closeness[among], _WILDEST_ROWS)[_WILDEST_ROWS]
+    wildest = np.flatnonzero(among & (closeness <= limit))[: 10 * _WILDEST_ROWS]
+    return np.union1d(wildest, rows[rng.choice(len(rows), size, replace=False, shuffle=False)])

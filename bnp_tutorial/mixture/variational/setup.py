@@ -16,72 +16,89 @@ from bnp_tutorial.arguments import (
 )
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
 from bnp_tutorial.families.scale import column_scale, hidden_variance
-from bnp_tutorial.mixture.hyperprior import hyperprior_for
+from bnp_tutorial.mixture.hyperprior import hyperprior_for, with_covariance
+from bnp_tutorial.mixture.repeats import are_isolated, without_copies
+from bnp_tutorial.mixture.rows import Rows
 from bnp_tutorial.mixture.variational.loop import Fit, Problem, settled, start
 from bnp_tutorial.mixture.variational.seeding import k_means_labels
 from bnp_tutorial.mixture.variational.weights import WEIGHTS
 
-MAX_FULL_COLUMNS = 2000
+_ROWS_FOR_SCALE = 50_000
 _LARGEST_ALPHA = 1e10  # beyond it, the log-gammas in the bound cancel to noise
 
 
 def pose(
-    X: np.ndarray,
-    row_weights: np.ndarray,
+    rows: Rows,
+    row_weights: np.ndarray | None,
     weights: str,
     alpha: float | None,
     base: NormalInverseWishart | None,
     covariance_type: str,
+    counting: bool = False,
 ) -> Problem:
-    """The problem for the rows that have a positive weight."""
+    """`counting` says that the number of components is sought."""
     weights_type = WEIGHTS[as_choice("weights", weights, WEIGHTS)]
     alpha = None if alpha is None else as_number("alpha", alpha, above=0, below=_LARGEST_ALPHA)
     base = NormalInverseWishart() if base is None else base
     if not isinstance(base, NormalInverseWishart):
         raise ValueError(f"base must be a NormalInverseWishart, got {base!r}")
-    B = D = X.shape[1]
-    if as_choice("covariance_type", covariance_type, ["full", "diag"]) == "diag":
-        B = 1
-        if np.ndim(base.psi0) == 2 and np.triu(base.psi0, k=1).any():
-            raise ValueError('covariance_type="diag" needs a diagonal psi0')
-    refuse_above(MAX_FULL_COLUMNS, B, "columns", ' unless covariance_type="diag"')
-    if not row_weights.all():
-        X, row_weights = X[row_weights > 0], row_weights[row_weights > 0]
-    scale = column_scale(X, row_weights)
-    noise = hidden_variance(X, scale) if base.psi0 is None else np.zeros(D)
-    hyperprior = hyperprior_for(base, scale, B, row_weights.sum())
-    return Problem(X, row_weights, noise, hyperprior, weights_type, alpha)
+    if counting and base.psi0 is None and rows.in_memory:
+        row_weights = _as_evidence(rows.X, row_weights)
+    n = len(rows) if row_weights is None else row_weights.sum()
+    base = with_covariance(base, covariance_type, n, rows.X.shape[1])
+    sampled = _sample_of_rows(len(rows), row_weights)
+    X = rows.take(sampled)
+    scale = column_scale(X, None if row_weights is None else row_weights[sampled])
+    noise = hidden_variance(X, scale) * (base.psi0 is None)
+    hyperprior = hyperprior_for(base, scale, n)
+    return Problem(rows, row_weights, base, scale, noise, hyperprior, weights_type, alpha)
+
+
+def _as_evidence(X: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+    """Weights under which a continuous measurement counts once, however often it was copied."""
+    if weights is not None:
+        counted = weights > 0
+        isolated = are_isolated(X[counted], weights[counted])
+        return weights / weights[counted].mean() if isolated else weights
+    first, _ = without_copies(X)
+    return None if len(first) == len(X) else np.bincount(first, minlength=len(X)).astype(float)
+
+
+def _sample_of_rows(n: int, weights: np.ndarray | None) -> np.ndarray:
+    """The same rows on every run, so that the model does not depend on `random_state`."""
+    counted = np.arange(n) if weights is None else np.flatnonzero(weights)
+    if len(counted) <= _ROWS_FOR_SCALE:
+        return counted
+    return np.sort(np.random.default_rng(0).choice(counted, _ROWS_FOR_SCALE, replace=False))
 
 
 def first_fit(
-    problem: Problem,
-    n_components: int | None,
-    init: ArrayLike | None,
-    counted: np.ndarray,
-    rng: np.random.Generator,
+    problem: Problem, n_components: int | None, init: ArrayLike | None, rng: np.random.Generator
 ) -> Fit:
-    """`init` covers all the user's rows, and `counted` marks those that the problem holds."""
+    n = len(problem.rows)
     K = None if n_components is None else as_count("n_components", n_components)
     if init is None:
         given, width = None, 1
     elif np.asarray(init).ndim == 2:
-        given = as_responsibilities("init", init, len(counted))[counted]
+        given = as_responsibilities("init", init, n)
         width = given.shape[1]
     else:
-        given = as_labels("init", init, len(counted))[counted]
+        given = as_labels("init", init, n)
         width = given.max() + 1
     K = K or width
     if width > K or (width < K and given is not None and given.ndim == 2):
         raise ValueError(f"init has {width} components, but n_components is {K}")
-    size = K * problem.X.shape[1] * problem.hyperprior.B
+    size = K * problem.hyperprior.precision.size
     refuse_above(MAX_VALUES, size, "numbers for its covariances")
     fit = start(problem, k_means_labels(problem, K, rng) if given is None else given, K)
     # Under its starting values, a learned prior would blur tight clusters at the first E-step.
     return replace(settled(problem, fit), move="start")
 
 
-def as_row_weights(sample_weight: ArrayLike | None, n: int) -> np.ndarray:
-    weights = np.ones(n) if sample_weight is None else as_array("sample_weight", sample_weight)
+def as_row_weights(sample_weight: ArrayLike | None, n: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = as_array("sample_weight", sample_weight)
     if weights.shape != (n,):
         raise ValueError(f"sample_weight must have shape ({n},), got {weights.shape}")
     if weights.min() < 0 or weights.max() == 0:

@@ -1,15 +1,17 @@
 """A state of the variational fit, as users and steppers see it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
 
-from bnp_tutorial.families.gaussian_clusters import log_heights
+from bnp_tutorial.families.gaussian_clusters import empty_gaussians, log_gamma_ratio, partly_seen
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
+from bnp_tutorial.mixture import densities
 from bnp_tutorial.mixture.normal_wishart import NormalWishart
 from bnp_tutorial.mixture.variational.loop import Fit, scores
-from bnp_tutorial.mixture.variational.passes import Scores, assign, log_scores
+from bnp_tutorial.mixture.variational.passes import Scores, log_scores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +27,7 @@ class VBState:
 
     @property
     def move(self) -> str:
-        """What led here: "start", "update", "split", "merge" or "delete"."""
+        """What led here: "start", "update", "split", "merge", "delete" or "reassign"."""
         return self.fit.move
 
     @property
@@ -68,22 +70,31 @@ class VBState:
 
     def responsibilities(self, points: np.ndarray) -> np.ndarray:
         """The E-step for a float array (m, D): shape (m, K)."""
-        return softmax(log_scores(points, self._scores()), axis=1)
+        return softmax(log_scores(self.scores(), points), axis=1)
 
     def most_responsible(self, points: np.ndarray) -> np.ndarray:
         """The position k of each point's most responsible component, shape (m,)."""
-        return assign(points, self._scores())
+        return log_scores(self.scores(), points).argmax(axis=1)
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         """The predictive: a mixture of Student-t densities, one of them for unseen components."""
+        if np.isnan(points.min()):
+            return densities.log_density(points, self.terms())
         result = np.full(len(points), -np.inf)
         for weight, q in self._predictives():
             _, G, B = q.mean.shape
             white = q.whitened(points)
             growth = q.kappa / (q.kappa + 1) * np.einsum("gmb,gmb->gm", white, white)
-            log_peak = np.log(weight) + G * log_heights(q.kappa, q.nu, B) - q.log_det / 2
+            log_height = log_gamma_ratio(q.nu[0], B) - B / 2 * np.log(np.pi * (1 + 1 / q.kappa))
+            log_peak = np.log(weight) + G * log_height - q.log_det / 2
             result = np.logaddexp(result, log_peak - (q.nu + 1) / 2 * np.log1p(growth).sum(axis=0))
         return result
+
+    def terms(self) -> Iterator[densities.Term]:
+        """The predictive, in the form that takes missing cells."""
+        for weight, q in self._predictives():
+            clusters = partly_seen(empty_gaussians(q.as_base(), 1, 0))
+            yield densities.Term(np.array([weight]), clusters)
 
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         """Points (size, D) from the predictive."""
@@ -97,7 +108,8 @@ class VBState:
             points.append(q.mean.ravel() + student.reshape(G * B, count).T)
         return rng.permutation(np.concatenate(points))
 
-    def _scores(self) -> Scores:
+    def scores(self) -> Scores:
+        """What the E-step needs."""
         return scores(self.fit.components, self.fit.weights, self.noise)
 
     def _predictives(self) -> list[tuple[float, NormalWishart]]:
