@@ -18,8 +18,7 @@ Trace = dict[str, np.ndarray]
 _STORED_VALUES = 4_000_000  # draws are thinned to about this many numbers in all ...
 _FEWEST_DRAWS = 100  # ... but never to fewer draws than this
 _SECONDS_BEFORE_BAR = 2
-_RHAT_LIMIT = 1.1
-_RHAT_GOAL = 1.05
+_RHAT_GOAL, _RHAT_LIMIT, _RHAT_APART = 1.05, 1.1, 1.5
 
 
 class Batch(NamedTuple):
@@ -68,7 +67,7 @@ def run_chains(
     """Run independent chains, each from `start` with a random stream of its own."""
     chains = [start(stream) for stream in streams(rng, schedule.n_chains)]
     samples = _run_all(chains, schedule, draw_size)
-    while 2 * schedule.n_sweeps <= schedule.most_sweeps and largest_rhat(samples.trace) > _RHAT_GOAL:
+    while _deserves_doubling(schedule, samples.trace):
         # The sweeps so far become warm-up.
         schedule = schedule._replace(n_warmup=0, n_sweeps=2 * schedule.n_sweeps)
         samples = _run_all(chains, schedule, draw_size)
@@ -119,6 +118,14 @@ def describe_agreement(rhat: float) -> str:
 def warn_of_disagreement(rhat: float) -> None:
     if rhat > _RHAT_LIMIT:
         warnings.warn(describe_agreement(rhat), ConvergenceWarning, stacklevel=3)
+
+
+def _deserves_doubling(schedule: Schedule, trace: Trace) -> bool:
+    if 2 * schedule.n_sweeps > schedule.most_sweeps:
+        return False
+    rhat = largest_rhat(trace)
+    # Chains that never meet gain little from more time, so they get less of it.
+    return rhat > _RHAT_GOAL and (rhat < _RHAT_APART or 8 * schedule.n_sweeps <= schedule.most_sweeps)
 
 
 def _series(trace: Trace) -> Iterator[np.ndarray]:
