@@ -9,6 +9,7 @@ from .families.normal_known_variance import NormalKnownVariance as NormalKnownVa
 from .inference.enumeration import all_partitions as all_partitions
 from .inference.enumeration import exact_posterior as exact_posterior
 from .inference.labels import variation_of_information as variation_of_information
+from .mixture.blocked import blocked_gibbs as blocked_gibbs
 from .mixture.dp_mixture import DPMixture as DPMixture
 from .mixture.vb_mixture import VBGaussianMixture as VBGaussianMixture
 from .processes.dirichlet import dirichlet_log_density as dirichlet_log_density
@@ -23,8 +24,10 @@ from .processes.restaurant import table_count_distribution as table_count_distri
 from .processes.sticks import break_sticks as break_sticks
 from .processes.sticks import break_sticks_until as break_sticks_until
 from .processes.urn import draw_from_urn as draw_from_urn
+from .reading import read_table as read_table
 from .relational.enumeration import exact_relational_posterior as exact_relational_posterior
 from .relational.estimator import InfiniteRelationalModel as InfiniteRelationalModel
 from .teaching.checks import check as check
 from .teaching.source import show_source as show_source
 from .teaching.stepper import Stepper as Stepper
+from .workbench import Workbench as Workbench

@@ -64,7 +64,7 @@ def _refuse_text(frame: pd.DataFrame) -> None:
         if len(text):
             value = str(text.iloc[0])
             raise ValueError(
-                f"column {name!r} holds text, such as {value[:60]!r}. {_likely_cause(value)}"
+                f"column {name!r} holds text, such as {value[:60]!r}. {likely_cause(value)}"
             ) from None
 
 
@@ -75,7 +75,7 @@ def _refuse_objects(frame: pd.DataFrame) -> None:
                 raise ValueError(f"column {name!r} holds {value!r}, which is no number") from None
 
 
-def _likely_cause(value: str) -> str:
+def likely_cause(value: str) -> str:
     if ";" in value or "\t" in value:
         return "The file may use another separator: read it with sep=';' or sep='\\t'."
     if "".join(value.split()).strip("+-").replace(",", "").replace(".", "").isdigit():

@@ -59,6 +59,25 @@ def test_kernels_are_cached_until_a_family_in_another_file_changes(python, tmp_p
     assert python(USE_OURS + PRINT + hits) == ["3.0", "0"]
 
 
+def test_a_renamed_class_does_not_break_the_old_cache(python, tmp_path):
+    assert python(USE_OURS + PRINT) == ["2.0"]
+    (tmp_path / "bnp_tutorial/family.py").write_text(FAMILY.format("5.0").replace("Family", "Kin"))
+    assert python((USE_OURS + PRINT).replace("Family", "Kin")) == ["5.0"]
+    assert len(list(tmp_path.rglob("*.nbc"))) == 1
+
+
+def test_compiling_is_announced_only_when_it_happens(python):
+    code = "import sys; sys.stderr = sys.stdout\n" + USE_OURS + PRINT
+    assert "compiling." in python(code, TQDM_DISABLE="")
+    assert python(code, TQDM_DISABLE="") == ["2.0"]
+
+
+def test_kernels_run_where_nothing_may_be_written(python, tmp_path):
+    (tmp_path / "bnp_tutorial/__pycache__").touch()  # a file blocks the folder, even for root
+    blocked = str(tmp_path / "bnp_tutorial/__pycache__/below")
+    assert python(USE_OURS + PRINT, XDG_CACHE_HOME=blocked, NUMBA_CACHE_DIR=blocked) == ["2.0"]
+
+
 def test_a_readers_family_does_not_break_later_processes(python, tmp_path):
     module = Path(tmp_path, "mine.py")
     module.write_text(FAMILY.format("7.0"))

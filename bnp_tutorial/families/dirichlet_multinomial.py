@@ -80,7 +80,9 @@ class UrnRule(NamedTuple):
         result, balls, draws = 0.0, 0.0, 0.0
         for d in range(len(x)):
             if x[d]:
-                result += log_rising(self.concentration[d] + totals[d], x[d]) - math.lgamma(x[d] + 1)
+                result += log_rising(self.concentration[d] + totals[d], x[d]) - math.lgamma(
+                    x[d] + 1
+                )
             balls, draws = balls + self.concentration[d] + totals[d], draws + x[d]
         return result + math.lgamma(draws + 1) - log_rising(balls, draws)
 

@@ -7,7 +7,12 @@ import numpy as np
 
 from bnp_tutorial.arguments import as_array, as_number
 from bnp_tutorial.families.family import Family, Parameters, per_column
-from bnp_tutorial.families.gaussian_clusters import Base, GaussianClusters, empty_gaussians, partly_seen
+from bnp_tutorial.families.gaussian_clusters import (
+    Base,
+    GaussianClusters,
+    empty_gaussians,
+    partly_seen,
+)
 
 
 @dataclass(frozen=True, eq=False)

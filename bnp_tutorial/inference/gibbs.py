@@ -31,7 +31,9 @@ def weigh_options(
 
 
 @compiled
-def times_seating(own: int, partition: Partition, prior: PartitionPrior, weights: np.ndarray) -> float:
+def times_seating(
+    own: int, partition: Partition, prior: PartitionPrior, weights: np.ndarray
+) -> float:
     """Leave log space without underflow, and multiply by the restaurant's weights."""
     K, largest, total = partition.n_clusters(), -math.inf, 0.0
     for j in range(K + 1):

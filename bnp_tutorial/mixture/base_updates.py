@@ -74,7 +74,7 @@ def _next_mean(
 @allocating
 def _next_psi(prior: Hyperprior, nu: float, sums: ClusterSums, rng: Chance) -> np.ndarray:
     """Each variance in psi0 / nu0 is gamma."""
-    psi = np.zeros(sums.precision.shape)
+    psi: np.ndarray = np.zeros(sums.precision.shape)
     for g in range(len(psi)):
         for d in range(psi.shape[1]):
             rate = prior.precision[g, d, d] / VARIANCE_SHARE + nu * sums.precision[g, d, d] / 2
@@ -101,7 +101,11 @@ class _LogExcess(NamedTuple):
         return nu / self.old_nu if self.prior.learned.psi0 else 1.0
 
     def log_density(self, log_excess: float) -> float:
-        nu, K, (G, B, _) = self.prior.least_nu + math.exp(log_excess), self.sums.K, self.sums.pull.shape
+        nu, K, (G, B, _) = (
+            self.prior.least_nu + math.exp(log_excess),
+            self.sums.K,
+            self.sums.pull.shape,
+        )
         growth = self.growth(nu)
         log_dets = self.sums.log_det + K * (self.log_det + G * B * math.log(growth / 2))
         log_wisharts = nu / 2 * log_dets - growth * self.trace / 2 - K * G * log_gammas(nu, B)

@@ -1,6 +1,6 @@
 """What `summary()` says of a mixture's clusters."""
 
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,8 @@ def describe_clusters(
     K, D = len(sizes), len(names)
     centres = np.zeros((K, D))
     for _ in range(2):  # the first round finds the means, to take the squares about
-        seen, offsets, squares = sum(rows.map(partial(_sums, centres), labels, weights, size=2**16))
+        parts = rows.map(partial(_sums, centres), labels, weights, size=2**16)
+        seen, offsets, squares = reduce(np.add, parts)
         seen[seen == 0] = np.nan
         centres = centres + offsets / seen
     values = np.stack([centres, np.sqrt(squares / seen)], axis=2).reshape(K, -1)
@@ -33,7 +34,9 @@ def describe_clusters(
 
 
 def describe_certainty(certainty: np.ndarray) -> str:
-    return f"{np.count_nonzero(certainty < _SURE)} row(s) are under {_SURE:.0%} sure of their cluster."
+    return (
+        f"{np.count_nonzero(certainty < _SURE)} row(s) are under {_SURE:.0%} sure of their cluster."
+    )
 
 
 def describe_copies(n_copies: int) -> list[str]:

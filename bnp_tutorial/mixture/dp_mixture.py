@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from bnp_tutorial.arguments import RandomState, as_count, as_generator, as_labels, as_number, refuse_above
+from bnp_tutorial.arguments import (
+    RandomState,
+    as_count,
+    as_generator,
+    as_labels,
+    as_number,
+    refuse_above,
+)
 from bnp_tutorial.families.family import Family, log_predictives
 from bnp_tutorial.families.normal_inverse_wishart import from_groups
 from bnp_tutorial.inference import chains

@@ -82,12 +82,14 @@ def redraw_base(
         mean, root = draw_parameters(clusters, k, rng)
         for i in range(len(X)):
             if partition.labels[i] == k:
-                _unround(X[i], gaussian.recorded[i], gaussian.steps, mean, root, clusters.scratch, rng)
+                _unround(
+                    X[i], gaussian.recorded[i], gaussian.steps, mean, root, clusters.scratch, rng
+                )
         white, back = product(root, blend(1.0, mean, -1.0, base.mean)), transposed(root)
         precision = blend(1.0, precision, 1.0, product(back, root))
         pull = blend(1.0, pull, 1.0, product(back, white))
         distance, log_det = distance + stacks.inner(white, white), log_det + stacks.log_det(root)
-    sums = ClusterSums(K, precision, pull, distance, log_det, np.int64(0))
+    sums = ClusterSums(K, precision, pull, distance, log_det, 0)
     base = next_base(gaussian.hyperprior, base, sums, rng)
     set_prior(clusters, base)
     arrange(partition.labels, X, partition, clusters)

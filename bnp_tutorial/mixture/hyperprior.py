@@ -91,7 +91,7 @@ def with_covariance(
 ) -> NormalInverseWishart:
     """`base`, as a full or a diagonal family."""
     if as_choice("covariance_type", covariance_type, ["auto", "full", "diag"]) == "auto":
-        wide = base.psi0 is None and D >= max(n_rows / 2, 20)
+        wide = base.psi0 is None and max(n_rows / 2, 20) <= D
         covariance_type = "diag" if wide or isinstance(base, DiagonalNormal) else "full"
     if covariance_type == "full":
         refuse_above(MAX_FULL_COLUMNS, D, "columns", ' unless covariance_type="diag"')

@@ -30,7 +30,9 @@ def without_copies(X: np.ndarray) -> Distinct:
     if not _FEWEST_ROWS <= kinds.max() + 1 < len(X):
         return every_row(len(X))
     _, first, counts = np.unique(kinds, return_index=True, return_counts=True)
-    copies = np.where(np.isnan(X[first]).any(axis=1), 1, counts)  # what says little agrees by chance
+    copies = np.where(
+        np.isnan(X[first]).any(axis=1), 1, counts
+    )  # what says little agrees by chance
     if copies @ copies >= _HARMLESS_COPIES * copies.sum():
         if are_isolated(X[first], copies * (copies - 1.0)):
             return Distinct(first, kinds)
@@ -45,8 +47,8 @@ def are_isolated(X: np.ndarray, importance: np.ndarray) -> bool:
     if len(X) < _FEWEST_ROWS:
         return False
     # A row's code is linear in its grid position, so a neighbour's code is one stride away.
-    strides = np.random.default_rng(0).integers(2**63, size=X.shape[1])
-    codes = sum(stride * _grid_positions(column) for stride, column in zip(strides, X.T))
+    strides = np.random.default_rng(0).integers(2**63, size=(X.shape[1],))
+    codes = strides @ np.array([_grid_positions(column) for column in X.T])
     probes = np.argsort(-importance, kind="stable")[:_PROBES]
     has_neighbour = np.isin(codes[probes, None] + np.r_[strides, -strides], codes).any(axis=1)
     return bool(np.average(has_neighbour, weights=importance[probes]) < 0.5)

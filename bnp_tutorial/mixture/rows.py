@@ -72,7 +72,9 @@ class DaskRows(Rows):
         like = work(np.zeros((1, self.X.shape[1])))
         chunks = (self.X.chunks[0], *like.shape[1:])
         dropped = [1] * (like.ndim == 1)
-        return self.X.map_blocks(_PerRow(work, like), chunks=chunks, drop_axis=dropped, meta=like[:0])
+        return self.X.map_blocks(
+            _PerRow(work, like), chunks=chunks, drop_axis=dropped, meta=like[:0]
+        )
 
 
 @dataclass(frozen=True, eq=False)

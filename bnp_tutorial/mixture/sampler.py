@@ -26,9 +26,6 @@ from bnp_tutorial.mixture.sweeps import Records, run_sweeps
 MAX_CLUSTERS = 4096
 _FIRST_CAPACITY = 16
 _WORK_PER_BATCH = 500_000_000  # arithmetic steps: about a tenth of a second
-# A young chain is far from the posterior and gains most from jumps, so it tries more of them.
-_FIRST_PROPOSALS, _SWEEPS_TO_HALVE = 16, 15
-_LEAST = 1
 _MOST_FIRST_CLUSTERS, _SETTLING_SWEEPS = 8, 3
 
 
@@ -112,7 +109,7 @@ class MixtureChain:
             capacity = len(self.partition.sizes)
             affordable = _WORK_PER_BATCH // (capacity * work_per_cluster(self.X, self.model.base))
             ages = self.age + np.arange(min(at_most, max(affordable, 1)))
-            n_proposals = np.maximum(_FIRST_PROPOSALS >> (ages // _SWEEPS_TO_HALVE).clip(0, 30), _LEAST)
+            n_proposals = _n_proposals(self.model, ages)
             draws = np.zeros(len(ages), self.draw_type)
             fields = [draws[name].copy() for name in Records._fields[2:]]
             records = Records(np.empty(len(ages)), np.empty(len(ages), np.int64), *fields)
@@ -169,6 +166,16 @@ def work_per_cluster(X: np.ndarray, base: Family) -> int:
     """Roughly, the arithmetic steps that one cluster adds to a sweep."""
     n, D = X.shape
     return n * (D * (getattr(base, "group_size", 1) + 5) + 40)
+
+
+def _n_proposals(model: Model, ages: np.ndarray) -> np.ndarray:
+    """Split-merge proposals in each sweep.
+
+    They pay best in a small table, beside the cost of redrawing a base, and in a young chain that
+    is still far from the posterior.
+    """
+    usual = np.clip((4000 if model.moves.base else 600) // len(model.X), 1, 8)
+    return np.maximum(usual, 16 >> np.minimum(ages // 15, 4))
 
 
 def _around_random_rows(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -145,7 +145,7 @@ class VBGaussianMixture(MixtureEstimator):
         self._remember_columns(X)
         self._state, self._order, self._clusters = state, order, clusters
         copies = row_weights is None and problem.row_weights is not None
-        self._n_copies = np.count_nonzero(problem.row_weights == 0) if copies else 0
+        self._n_copies = int(np.sum(problem.row_weights == 0)) if copies else 0
         self.labels_, self.certainty_ = labels, certainty
         self.n_clusters_ = int(self.labels_.max()) + 1
         self.weights_, self.means_ = state.weights[order], state.means[order]
@@ -236,9 +236,7 @@ class VBGaussianMixture(MixtureEstimator):
         priors = (self.weights, self.alpha, self.base, self.covariance_type)
         return pose(rows, row_weights, *priors, counting=self.n_components is None)
 
-    def _run(
-        self, problem: loop.Problem, rng: np.random.Generator
-    ) -> Iterator[_Step]:
+    def _run(self, problem: loop.Problem, rng: np.random.Generator) -> Iterator[_Step]:
         max_iter = as_count("max_iter", self.max_iter)
         if as_number("tol", self.tol) < 0:
             raise ValueError(f"tol must not be negative, got {self.tol}")

@@ -9,6 +9,7 @@ from .processes import atoms as atoms
 from .processes import simplex_frame as simplex_frame
 from .processes import simplex_points as simplex_points
 from .processes import stick as stick
+from .projection import clusters as clusters
 from .relational import block_cube as block_cube
 from .relational import block_matrix as block_matrix
 from .style import BLUE as BLUE

@@ -4,8 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
-from bnp_tutorial import BetaBernoulli, NormalInverseWishart, NormalKnownVariance, check
+from bnp_tutorial import (
+    BetaBernoulli,
+    DirichletMultinomial,
+    GammaPoisson,
+    NormalInverseWishart,
+    NormalKnownVariance,
+    check,
+)
+from bnp_tutorial.families.normal_inverse_wishart import DiagonalNormal
 
 PSI = [[2, 0.5, 0.1], [0.5, 1, -0.3], [0.1, -0.3, 1.5]]
 FAMILIES = [
@@ -13,6 +22,9 @@ FAMILIES = [
     NormalInverseWishart([0, 1, -1], 2.0, 9, PSI),
     NormalKnownVariance([0.5, 2], [1, -1], [1, 3]),
     BetaBernoulli([0.5, 2, 1], [1, 0.3, 4]),
+    DiagonalNormal([0, 1, -1], 2.0, 9, [2, 1, 1.5]),
+    GammaPoisson([2, 0.7], [1, 0.3]),
+    DirichletMultinomial([0.5, 2, 1], row_total=4),
 ]
 every_family = pytest.mark.parametrize("family", FAMILIES, ids=lambda family: type(family).__name__)
 seeds = st.integers(0, 1000)
@@ -62,6 +74,48 @@ def test_samples_follow_the_predictive(family):
     check("weights", 1, monte_carlo=np.exp(narrower.log_predictive(X) - family.log_predictive(X)))
 
 
+def test_count_families_against_scipy():
+    after = GammaPoisson(2, 0.5).posterior([3, 9])
+    check("counts", after.log_predictive([0, 7]), scipy=stats.nbinom.logpmf([0, 7], 14, 2.5 / 3.5))
+    expected = [stats.dirichlet_multinomial.logpmf([4, 0, 2], [0.5, 2, 1], 6)]
+    check("categories", DirichletMultinomial([0.5, 2, 1]).log_predictive([4, 0, 2]), scipy=expected)
+
+
+@pytest.mark.parametrize("family", [f for f in FAMILIES[1:] if f.takes_missing], ids=str)
+def test_missing_cells_are_integrated_out(family):
+    X = family.sample(6, random_state=0)
+    clusters, rng = filled(family, X), np.random.default_rng(0)
+    x, guess = X[0].copy(), np.empty(X.shape[1])
+    x[0] = np.nan
+    partly_seen = family.for_data(X).for_missing(clusters)
+    partly_seen.fill(1, x, guess)
+
+    # Sum the complete predictive over every value of the missing cell.
+    values = {BetaBernoulli: [0, 1], GammaPoisson: range(200)}.get(type(family))
+    values = np.linspace(-150, 150, 30_001) if values is None else np.array(values)
+    completed = np.column_stack([values, np.tile(x[1:], (len(values), 1))])
+    mass = np.exp(family.posterior(X).log_predictive(completed)) * (values[1] - values[0])
+    mean = mass @ values / mass.sum()
+    check("density", np.exp(partly_seen.log_predictive(1, x)), quadrature=mass.sum())
+    check("mean", guess[0], quadrature=mean)
+    if hasattr(partly_seen, "draw_gaps"):
+        draws = np.tile(x, (4000, 1))
+        for row in draws:
+            partly_seen.draw_gaps(1, row, rng)
+        variance = mass @ (values - mean) ** 2 / mass.sum()
+        check("spread", variance, monte_carlo=(draws[:, 0] - mean) ** 2)
+
+
+@given(seeds, st.lists(st.booleans(), min_size=3, max_size=3).filter(any))
+def test_a_gaussians_seen_cells_are_student_t(seed, seen):
+    family, seen = FAMILIES[1], np.array(seen)
+    X = family.sample(5, random_state=seed)
+    q, x = family.posterior(X), np.where(seen, X[0], np.nan)
+    shape = q.psi0[np.ix_(seen, seen)] * (1 + 1 / q.kappa0) / (q.nu0 - 2)
+    expected = stats.multivariate_t.logpdf(x[seen], q.mu0[seen], shape, q.nu0 - 2)
+    assert family.for_missing(filled(family, X)).log_predictive(1, x) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("family", FAMILIES[1:], ids=str)
 def test_wrong_number_of_columns(family):
     with pytest.raises(ValueError, match="4 column"):
@@ -81,6 +135,9 @@ def test_wrong_number_of_columns(family):
         (lambda: NormalInverseWishart(psi0=[[1, 0, 0]]), "square"),
         (lambda: NormalInverseWishart(mu0=0).log_marginal([1.0]), "give kappa0, nu0, psi0"),
         (lambda: NormalKnownVariance(sd=0), "sd"),
+        (lambda: GammaPoisson(1, 1).log_marginal([3, 0.5]), "whole numbers.*row 1, column 0"),
+        (lambda: GammaPoisson(rate=0), "rate"),
+        (lambda: DirichletMultinomial([1, 1]).log_marginal([2, -1]), "column 1 is -1"),
         (lambda: BetaBernoulli(a=-1), "a must"),
         (lambda: BetaBernoulli().log_marginal([0, 2]), "row 1, column 0 is 2"),
     ],

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import signal
 
 from bnp_tutorial.inference import chains
 
@@ -27,6 +28,29 @@ def test_warm_up_is_dropped_and_draws_are_thinned_evenly():
     assert samples.draws.shape == (2, 50, 1)
     assert (samples.draws[..., 0] == samples.trace["log_joint"][:, :: samples.thin]).all()
     assert run(draw_size=1).draws.shape == (2, 500, 1)
+
+
+def test_an_open_run_doubles_until_the_chains_agree():
+    class Forgetful(Counter):
+        def __init__(self, rng):
+            self.done, self.rng, self.start = 0, rng, 2 * rng.normal()
+
+        def advance(self, at_most):
+            trace, draws = super().advance(at_most)
+            noise = self.rng.normal(size=len(draws))
+            return chains.Batch({"log_joint": noise + self.start * (draws[:, 0] < 300)}, draws)
+
+    def kept(most_sweeps):
+        schedule = chains.Schedule(4, 0, 100, most_sweeps=most_sweeps)
+        return chains.run_chains(Forgetful, schedule, 1, np.random.default_rng(0)).draws[0, :, 0]
+
+    assert kept(10_000).tolist() == list(range(300, 700))
+    assert kept(0).tolist() == list(range(100))
+
+
+def test_effective_draws_of_an_autoregression():
+    series = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(4, 20_000)))
+    assert chains.smallest_ess({"log_joint": series}) == pytest.approx(80_000 / 9, rel=0.1)
 
 
 def test_rhat_tells_agreement_from_disagreement():

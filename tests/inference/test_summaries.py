@@ -7,6 +7,7 @@ from sklearn.metrics import mutual_info_score
 from bnp_tutorial import all_partitions, seat_customers, variation_of_information
 from bnp_tutorial.inference.labels import coclustering, largest_first
 from bnp_tutorial.inference.summary_partition import summary_partition
+from bnp_tutorial.inference.votes import votes, without_waiting_rooms
 
 labellings = st.lists(st.integers(0, 5), min_size=12, max_size=12).map(np.array)
 
@@ -56,3 +57,12 @@ def test_summary_merges_halves_that_no_single_move_would_join():
     draws = np.array([joined] * 71)
     draws[::10] = split  # every start of the search
     assert (summary_partition(draws) == joined).all()
+
+
+def test_a_point_torn_between_clusters_joins_one_and_a_true_loner_stays():
+    draws = np.tile([0] * 20 + [1] * 15 + [2] * 10 + [3, 0], (300, 1))
+    draws[:, -1] = np.repeat([0, 1, 2], [90, 120, 90])
+    assert summary_partition(draws).max() == 4
+    labels = without_waiting_rooms(draws, summary_partition(draws))
+    assert labels.tolist() == [*draws[0, :-1], 1]
+    assert (votes(draws, labels) == labels).mean(axis=0).tolist() == [1] * 46 + [0.4]

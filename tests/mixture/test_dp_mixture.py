@@ -1,4 +1,5 @@
 import itertools
+import math
 import os
 import signal
 import subprocess
@@ -10,7 +11,16 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
-from bnp_tutorial import DPMixture, NormalInverseWishart, datasets
+from bnp_tutorial import (
+    BetaBernoulli,
+    CustomFamily,
+    DirichletMultinomial,
+    DPMixture,
+    GammaPoisson,
+    NormalInverseWishart,
+    datasets,
+    exact_posterior,
+)
 from bnp_tutorial.inference.labels import largest_first
 from bnp_tutorial.mixture.sampler import MixtureChain
 from tests.mixture.problems import triangle
@@ -78,6 +88,69 @@ def test_split_merge_frees_a_chain_that_gibbs_leaves_stuck():
     assert adjusted_rand_score(truth, DPMixture(**settings).fit(far).labels_) == 1
 
 
+def test_eight_distant_clusters_emerge_from_one_within_fifty_sweeps():
+    data, truth = datasets.make_sheared_clusters(8, 16, n=10_000, random_state=0)
+    *_, last = DPMixture(init=0 * truth, n_warmup=0, n_sweeps=50, random_state=0).steps(data)
+    assert adjusted_rand_score(truth, last.labels) > 0.999
+
+
+@pytest.mark.parametrize(
+    ("prior", "discount", "covariance_type", "alpha"),
+    [("finite", 0, "diag", None), ("finite", 0, "full", 2), ("restaurant", None, "diag", None)]
+    + [("restaurant", None, "full", 1), ("restaurant", 0.2, "diag", 1)],
+)
+def test_combinations_of_options(prior, discount, covariance_type, alpha):
+    settings = {"prior": prior, "discount": discount, "covariance_type": covariance_type}
+    fit = DPMixture(alpha, **settings, random_state=0).fit(X)
+    assert adjusted_rand_score(TRUTH, fit.labels_) == 1
+    assert np.isfinite(fit.score_samples(fit.sample(50)[0])).all()
+    assert ("Components" in repr(fit.summary())) == (prior == "finite")
+
+
+def test_counts_with_missing_cells():
+    rng = np.random.default_rng(0)
+    means = np.array([[1, 30, 8, 2], [25, 2, 8, 40], [60, 60, 1, 15]])[TRUTH]
+    counts = np.where(rng.random(means.shape) < 0.05, np.nan, rng.poisson(means))
+    fit = DPMixture(base=GammaPoisson(), random_state=0).fit(counts)
+    assert adjusted_rand_score(TRUTH, fit.labels_) > 0.98
+    gaps = np.isnan(counts)
+    assert np.median(np.abs(fit.impute(counts) - means)[gaps]) < 0.5
+    with pytest.raises(ValueError, match="row 0, column 1 is 0.5"):
+        fit.predict([[1, 0.5, 1, 1]])
+    with pytest.raises(ValueError, match="missing .* DirichletMultinomial cannot"):
+        DPMixture(base=DirichletMultinomial()).fit(counts)
+
+
+def test_a_readers_family_samples_its_exact_posterior():
+    def log_marginal(n, totals):
+        return math.lgamma(2 + totals[0]) - (2 + totals[0]) * math.log(1 + n) - totals[1]
+
+    counts = np.array([[0], [1], [4], [9], [12]])
+    own = CustomFamily(log_marginal, lambda x: (x[0], math.lgamma(x[0] + 1)))
+    fit = DPMixture(1, base=own, n_sweeps=20_000, random_state=0).fit(counts)
+    exact = exact_posterior(counts, GammaPoisson(2, 1), 1)
+    np.testing.assert_allclose(fit.coclustering(), exact.coclustering(), atol=0.015)
+    expected = GammaPoisson(2, 1).posterior(counts).log_predictive([3, 7])
+    np.testing.assert_allclose(own.posterior(counts).log_predictive([3, 7]), expected)
+    with pytest.raises(NotImplementedError, match="no parameters"):
+        fit.sample()
+    with pytest.raises(ValueError, match="cannot compile log_marginal"):
+        CustomFamily(lambda n, totals: totals.to_numpy())
+    with pytest.raises(ValueError, match="row 1"):
+        own.log_marginal([1, -3])
+
+
+def test_the_result_is_the_same_for_any_number_of_workers():
+    one, two = (DPMixture(n_jobs=n_jobs, random_state=0).fit(X) for n_jobs in [1, 2])
+    assert (one.draws_ == two.draws_).all() and (one.score_samples(X) == two.score_samples(X)).all()
+
+
+def test_coclustering_of_too_many_rows_is_refused():
+    data = np.random.default_rng(0).normal(size=(20_001, 1))
+    with pytest.raises(ValueError, match="20,001 rows and columns"):
+        DPMixture(n_chains=1, n_warmup=0, n_sweeps=1).fit(data).coclustering()
+
+
 def test_chains_that_disagree_are_reported():
     crowded = {"init": np.arange(300), "n_warmup": 0, "n_sweeps": 10, "random_state": 0}
     with pytest.warns(ConvergenceWarning, match="chains disagree"):
@@ -94,11 +167,12 @@ def test_an_interrupted_fit_leaves_the_last_one_whole(monkeypatch):
     assert (model.score_samples(X) == before).all()
 
 
-def test_a_long_run_shows_a_bar_and_stops_on_ctrl_c():
-    script = """
-        from bnp_tutorial import DPMixture, datasets
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_long_run_shows_a_bar_and_stops_on_ctrl_c(n_jobs):
+    script = f"""
+        from bnp_tutorial import BetaBernoulli, DPMixture, datasets
         try:
-            DPMixture(n_warmup=10**9).fit(datasets.load_galaxies())
+            DPMixture(n_warmup=10**9, n_jobs={n_jobs}).fit(datasets.load_galaxies())
         except KeyboardInterrupt:
             print("stopped")
     """
@@ -127,6 +201,12 @@ def _hear_ctrl_c():
         {"discount": 1},
         {"discount": -0.1},
         {"base": "normal"},
+        {"prior": "uniform"},
+        {"prior": "finite", "discount": 0.2},
+        {"alpha": -0.1, "discount": None},
+        {"covariance_type": "tied"},
+        {"covariance_type": "diag", "base": BetaBernoulli()},
+        {"n_jobs": 0},
         {"n_sweeps": 0},
         {"n_warmup": -1},
         {"n_chains": 1.5},

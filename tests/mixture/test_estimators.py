@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate
+from sklearn.datasets import load_iris, load_wine
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV, KFold
@@ -14,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bnp_tutorial import DPMixture, VBGaussianMixture, check
-from bnp_tutorial.datasets import make_sheared_clusters
+from bnp_tutorial.datasets import load_penguins, make_sheared_clusters
 from tests.mixture.problems import triangle
 
 X, TRUTH = triangle()
@@ -91,6 +92,73 @@ def test_a_few_repeated_points_are_clusters(model, points):
     assert adjusted_rand_score(truth, model.fit_predict(np.array(points)[truth])) == 1
 
 
+@pytest.mark.parametrize("rounded", [False, True])
+def test_copied_rows_count_once(model, rounded):
+    data = X.round() if rounded else X
+    once, rows = model.fit(data).score_samples(X), np.tile(np.arange(300), 5)
+    assert adjusted_rand_score(TRUTH[rows], model.fit_predict(data[rows])) > 0.98
+    np.testing.assert_allclose(model.score_samples(X), once, atol=0.2)
+    assert "1200 row(s) copy" in repr(model.summary())
+    assert model.summary().table["size"].sum() == 1500
+
+
+def test_one_row_copied_many_times_is_no_cluster(model):
+    rows = np.r_[:300, [7] * 100]
+    assert adjusted_rand_score(TRUTH[rows], model.fit_predict(X[rows])) == 1
+
+
+@pytest.mark.parametrize("covariance_type", ["full", "diag"])
+def test_missing_cells(model, covariance_type):
+    data = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
+    data[0] = np.nan
+    labels = model.set_params(covariance_type=covariance_type).fit_predict(data)
+    whole = ~np.isnan(data).any(axis=1)
+    assert model.n_clusters_ == 3 and adjusted_rand_score(TRUTH[whole], labels[whole]) == 1
+    assert model.certainty_[0] < 0.5 and model.certainty_[whole].mean() > 0.98
+    assert model.score_samples(data[:1]) == pytest.approx(0, abs=1e-9)
+    assert (model.predict(data)[whole] == labels[whole]).all()
+    assert model.summary().table.notna().all(axis=None)
+
+
+def test_a_partly_seen_row_gets_the_marginal_density_and_the_conditional_mean(model):
+    model.fit(X @ [[1, 0.6], [0, 1]])
+    y = np.linspace(-40, 50, 1801)
+    mass = np.exp(model.score_samples(np.column_stack([np.full(len(y), 7.0), y]))) * 0.05
+    assert np.exp(model.score([[7, np.nan]])) == pytest.approx(mass.sum(), rel=1e-3)
+    assert model.impute([[7, np.nan]])[0] == pytest.approx([7, mass @ y / mass.sum()], rel=1e-3)
+
+
+def test_impute_keeps_a_tables_names_and_recorded_values(model):
+    table = load_penguins().iloc[::-1, 2:6].astype("Float64")
+    filled = model.fit(table).impute(table)
+    assert filled.notna().all(axis=None) and table.isna().sum().sum() == 8
+    pd.testing.assert_frame_equal(filled.astype("Float64").mask(table.isna()), table)
+
+
+def test_a_column_with_no_values_is_named(model):
+    with pytest.raises(ValueError, match="column 'notes' is missing"):
+        model.fit(pd.DataFrame(X).rename(columns=str).assign(notes=np.nan))
+
+
+@pytest.mark.parametrize(("K", "size", "D"), [(3, 10, 100), (2, 50, 256), (1, 40, 100), (2, 4, 2)])
+def test_wide_and_tiny_tables(model, K, size, D):
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(K), size)
+    data = rng.normal(20 / D**0.3 * (rng.normal(size=(K, D)) + np.arange(K)[:, None])[truth])
+    assert adjusted_rand_score(truth, model.fit_predict(data)) == 1
+
+
+# The sampler finds more than one way to group wine's outliers, and says so.
+@pytest.mark.filterwarnings("ignore:The chains disagree")
+@pytest.mark.parametrize(("name", "target"), [("iris", 0.85), ("wine", 0.85), ("penguins", 0.93)])
+def test_real_tables(model, name, target):
+    data, classes = {
+        "iris": load_iris(return_X_y=True),
+        "wine": load_wine(return_X_y=True),
+        "penguins": (load_penguins().iloc[:, 2:6], load_penguins()["species"]),
+    }[name]
+    assert adjusted_rand_score(classes, model.fit_predict(data)) >= target
+
+
 def test_a_scale_too_small_to_square_is_refused(model):
     with pytest.raises(ValueError, match="change its units"):
         model.fit(X * 1e-160)
@@ -101,8 +169,9 @@ def test_distant_clusters_in_many_dimensions(model):
     assert adjusted_rand_score(truth, model.fit_predict(data)) == 1
 
 
-def test_one_gaussian_is_one_cluster(model):
-    assert model.fit(np.random.default_rng(0).normal(size=(300, 2))).n_clusters_ == 1
+@pytest.mark.parametrize("n", [300, 5000])
+def test_one_gaussian_is_one_cluster(model, n):
+    assert model.fit(np.random.default_rng(0).normal(size=(n, 2))).n_clusters_ == 1
 
 
 def test_labels_run_from_the_largest_and_predict_agrees(model):

@@ -12,8 +12,9 @@ from sklearn.mixture import BayesianGaussianMixture
 
 from bnp_tutorial import NormalInverseWishart, VBGaussianMixture, check, datasets, exact_posterior
 from bnp_tutorial.families.scale import column_scale
-from bnp_tutorial.mixture.hyperprior import Hyperprior
+from bnp_tutorial.mixture.hyperprior import hyperprior_for, log_hyperprior
 from bnp_tutorial.mixture.normal_wishart import NormalWishart
+from bnp_tutorial.mixture.rows import Rows
 from bnp_tutorial.mixture.variational import loop, passes
 from bnp_tutorial.mixture.variational.setup import pose
 from tests.mixture.problems import problem, triangle
@@ -164,13 +165,44 @@ def test_the_compiled_pass_equals_plain_numpy(seed, D, diagonal):
     scores = passes.Scores(rng.normal(size=K), rng.normal(size=(K, D)), roots.reshape(K, D, B))
     white = np.einsum("kgab,nkgb->nkga", roots, (X[:, None] - scores.means).reshape(n, K, -1, B))
     r = softmax(scores.offsets - (white**2).sum(axis=(2, 3)) / 2, axis=1)
-    statistics, entropy = passes.collect(X, w, scores)
+    statistics, entropy = passes.collect(Rows(X), w, scores)
     assert entropy == pytest.approx(w @ stats.entropy(r, axis=1), rel=1e-9)
     for k in np.flatnonzero(w @ r > 1):
         scatter = (w @ r[:, k]) * np.atleast_2d(np.cov(X.T, aweights=w * r[:, k], ddof=0))
         expected = scatter.diagonal() if diagonal else scatter.ravel()
         np.testing.assert_allclose(statistics.scatters[k].ravel(), expected, atol=1e-8)
         assert statistics.counts[k] == pytest.approx(w @ r[:, k], rel=1e-10)
+
+
+@given(st.integers(0, 1000), st.booleans())
+def test_the_pass_with_missing_cells_equals_the_textbook_conditionals(seed, diagonal):
+    rng, n, K, D = np.random.default_rng(seed), 40, 2, 4
+    X = np.where(rng.random((n, D)) < 0.4, np.nan, rng.normal(size=(n, D)))
+    roots = np.tril(rng.normal(size=(K, D, D)), -1) * (not diagonal) + np.diag(1 + rng.random(D))
+    means, offsets = rng.normal(size=(K, D)), rng.normal(size=K)
+    log_rho, gap_entropy = np.zeros((2, n, K))
+    filled, doubt = np.zeros((n, K, D)), np.zeros((n, K, D, D))
+    for (i, x), k in itertools.product(enumerate(X), range(K)):
+        S, m, o = np.linalg.inv(roots[k].T @ roots[k]), np.isnan(x), ~np.isnan(x)
+        slopes = S[:, o] @ np.linalg.inv(S[o][:, o])
+        filled[i, k], doubt[i, k] = means[k] + slopes @ (x - means[k])[o], S - slopes @ S[o]
+        log_rho[i, k] = offsets[k] - stats.multivariate_normal.logpdf(np.zeros(D), cov=S)
+        if o.any():
+            log_rho[i, k] += stats.multivariate_normal.logpdf(x[o], means[k, o], S[o][:, o])
+        if m.any():
+            gap_entropy[i, k] = stats.multivariate_normal(cov=doubt[i, k][m][:, m]).entropy()
+    r = softmax(log_rho, axis=1)
+
+    packed = roots.diagonal(axis1=1, axis2=2)[..., None].copy() if diagonal else roots
+    scores = passes.Scores(offsets, means, packed)
+    statistics, entropy = passes.collect(Rows(X, has_gaps=True), None, scores)
+    np.testing.assert_allclose(passes.log_scores(scores, X), log_rho)
+    assert entropy == pytest.approx(stats.entropy(r, axis=1).sum() + np.sum(r * gap_entropy))
+    for k in range(K):
+        scatter = r[:, k].sum() * np.cov(filled[:, k].T, aweights=r[:, k], ddof=0)
+        scatter += np.tensordot(r[:, k], doubt[:, k], 1)
+        expected = scatter.diagonal() if diagonal else scatter.ravel()
+        np.testing.assert_allclose(statistics.scatters[k].ravel(), expected, atol=1e-8)
 
 
 @given(
@@ -180,9 +212,12 @@ def test_the_compiled_pass_equals_plain_numpy(seed, D, diagonal):
     st.sampled_from(["full", "diag"]),
     st.sampled_from([None, BASE.psi0.diagonal()]),
     st.sampled_from([4, 100]),
+    st.booleans(),
 )
-def test_the_bound_never_falls(seed, K, weights, covariance_type, psi0, n):
-    X = np.random.default_rng(seed).choice(FAITHFUL, n)
+def test_the_bound_never_falls(seed, K, weights, covariance_type, psi0, n, with_gaps):
+    rng = np.random.default_rng(seed)
+    X = rng.choice(FAITHFUL, n)
+    X[1:][rng.random((n - 1, 2)) < 0.3 * with_gaps] = np.nan
     settings = {"weights": weights, "covariance_type": covariance_type, "random_state": seed}
     model = VBGaussianMixture(K, base=NormalInverseWishart(psi0=psi0), **settings)
     assert np.diff([state.elbo for state in itertools.islice(model.steps(X), 60)]).min() > -1e-7
@@ -192,7 +227,7 @@ def test_the_bound_never_falls(seed, K, weights, covariance_type, psi0, n):
 @pytest.mark.parametrize(("n", "covariance_type"), [(272, "full"), (272, "diag"), (4, "full")])
 def test_learned_priors_end_at_a_peak_of_the_bound(weights, n, covariance_type):
     X = FAITHFUL[:n]
-    task = pose(X, np.ones(n), weights, None, None, covariance_type)
+    task = pose(Rows(X), None, weights, None, None, covariance_type)
     fit = loop.start(task, (X[:, 0] > 3).astype(int), 2)
     for _ in range(400):
         fit = loop.advance(task, fit, fit.statistics, 0.0, fit.ids)
@@ -209,7 +244,7 @@ def test_the_price_of_a_learned_variance_is_that_of_integrating_it_out():
     """Given the clusters' precisions, the peak plus `log_width` is the log of the integral."""
     precisions, nu = np.array([0.5, 2.0, 3.0]), 5.0
     given_rest = NormalInverseWishart(mu0=0, kappa0=1, nu0=nu)
-    hyperprior = Hyperprior(given_rest, column_scale(np.array([[-2.0], [2.0]])), 1, False)
+    hyperprior = hyperprior_for(given_rest, column_scale(np.array([[-2.0], [2.0]])), 2)
 
     def log_likelihood(w):
         return stats.gamma.logpdf(precisions, nu / 2, scale=2 / (nu * w)).sum()
@@ -218,7 +253,11 @@ def test_the_price_of_a_learned_variance_is_that_of_integrating_it_out():
         base = NormalWishart(
             np.zeros((1, 1, 1)), np.ones(1), np.full(1, nu), np.full((1,) * 4, nu * w)
         )
-        return log_likelihood(w) + hyperprior.log_density(base) + hyperprior.log_width(nu, 3)
+        return (
+            log_likelihood(w)
+            + log_hyperprior(hyperprior, base.as_base())
+            + hyperprior.log_width(nu, 3)
+        )
 
     integral, _ = integrate.quad(lambda w: np.exp(log_likelihood(w) - w), 0, 50, epsabs=0)
     assert max(map(bound, np.linspace(0.4, 0.8, 400))) == pytest.approx(np.log(integral), abs=1e-4)

@@ -3,7 +3,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
@@ -50,9 +49,18 @@ def test_small_clusters_in_many_dimensions(seed):
     assert adjusted_rand_score(truth, VBGaussianMixture(random_state=0).fit_predict(data)) == 1
 
 
-def test_iris():
-    data, species = load_iris(return_X_y=True)
-    assert adjusted_rand_score(species, VBGaussianMixture(random_state=0).fit_predict(data)) > 0.85
+@pytest.mark.parametrize("total", [1, 1e7])
+def test_the_scale_of_survey_weights_does_not_choose_the_number(total):
+    weights = np.random.default_rng(0).uniform(0.5, 2, 300)
+    fit = VBGaussianMixture(random_state=0).fit(X, sample_weight=weights * total / weights.sum())
+    assert adjusted_rand_score(TRUTH, fit.labels_) == 1
+
+
+def test_a_histograms_counts_are_evidence():
+    cells, counts = np.unique(triangle(2000)[0].round(), axis=0, return_counts=True)
+    fit = VBGaussianMixture(random_state=0).fit(cells, sample_weight=counts)
+    assert next(fit.steps(cells, counts)).counts.sum() == pytest.approx(6000)
+    assert fit.n_clusters_ == 3
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,9 @@ def start(problem: Problem, memberships: np.ndarray, K: int) -> Fit:
     """The M-step from labels (n,) or responsibilities (n, K), under the starting priors."""
     base = from_base(problem.hyperprior.start)
     alpha = problem.weights_type.usual_alpha(K) if problem.alpha is None else problem.alpha
-    guess = scores(base.take(np.zeros(K, int)), problem.weights_type(alpha, np.ones(K)), problem.noise)
+    guess = scores(
+        base.take(np.zeros(K, int)), problem.weights_type(alpha, np.ones(K)), problem.noise
+    )
     # The first round finds the means, to take squares about. Missing cells need a few more.
     for _ in range(5 if problem.rows.has_gaps else 2):
         statistics, entropy = collect_given(problem.rows, problem.row_weights, memberships, guess)

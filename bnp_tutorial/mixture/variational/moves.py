@@ -1,4 +1,4 @@
-"""Merges, splits, deletions and reassignments, each kept only if it raises the bound on all the data."""
+"""Moves that change many rows at once, each kept only if it raises the bound on all the data."""
 
 import itertools
 from collections.abc import Iterator
@@ -85,8 +85,10 @@ class Search:
         if untried := [k for k in range(len(fit.ids)) if self._first_try("split", fit, [k])]:
             log_rho = scores(fit.components, fit.weights, self.problem.noise)
             labels, _, best = assign_all(log_rho, self.problem.rows)
-            for k, sample in zip(untried, samples_of(self.problem, labels, best, untried, self.rng)):
-                self.splits[fit.ids[k]] = sample and best_split(sample, fit.base, self.rng)
+            for k, sample in zip(
+                untried, samples_of(self.problem, labels, best, untried, self.rng)
+            ):
+                self.splits[fit.ids[k]] = best_split(sample, fit.base, self.rng)
         found = {k: split for k, name in enumerate(fit.ids) if (split := self.splits.get(name))}
         if len(clear := {k: split for k, split in found.items() if split.gain > DOUBT}) > 1:
             yield self._split(fit, clear)

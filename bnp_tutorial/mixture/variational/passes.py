@@ -104,7 +104,11 @@ def _follow(
     entropy = weights @ entr(given).sum(axis=1) if given.ndim == 2 else 0.0
     for start in range(0, len(X), BLOCK):
         rows = slice(start, start + BLOCK)
-        r = given[rows].T if given.ndim == 2 else given[rows] == np.arange(len(scores.means))[:, None]
+        r = (
+            given[rows].T
+            if given.ndim == 2
+            else given[rows] == np.arange(len(scores.means))[:, None]
+        )
         r = np.ascontiguousarray(r * weights[rows])
         entropy += _add_block(X[rows].T.copy(), r, scores, moments, _room(scores, has_gaps))
     return moments, entropy

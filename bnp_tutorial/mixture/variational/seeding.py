@@ -46,21 +46,22 @@ def samples_of(
     closeness: np.ndarray,
     components: list[int],
     rng: np.random.Generator,
-) -> Iterator[Problem | None]:
-    """For each component, a small problem of its own rows, unless it has under two."""
+) -> Iterator[Problem]:
+    """For each component, a small problem of its own rows."""
     chosen = [_some_rows(problem, labels == k, closeness, _SAMPLED_ROWS, rng) for k in components]
     wanted = np.sort(np.concatenate(chosen))
     X = problem.rows.take(wanted)  # at one go, since the table may be far away
     for indices in chosen:
         rows = Rows(X[np.searchsorted(wanted, indices)], has_gaps=problem.rows.has_gaps)
-        local = replace(problem, rows=rows, row_weights=_weights_of(problem, indices))
-        yield local if len(indices) > 1 else None
+        yield replace(problem, rows=rows, row_weights=_weights_of(problem, indices))
 
 
 def best_split(local: Problem, base: NormalWishart, rng: np.random.Generator) -> Split | None:
     """Cluster one component's rows on their own, from several starts."""
+    if len(local.rows) < 2:
+        return None
     # These rows alone may be too few to pin down a covariance, as all the data can.
-    simpler = hyperprior_for(local.given, local.scale, np.sum(local.row_weights))
+    simpler = hyperprior_for(local.given, local.scale, np.asarray(local.row_weights).sum())
     if simpler.least_nu != local.hyperprior.least_nu:
         split = _split_all(replace(local, hyperprior=simpler), base, rng)
         if split and split.gain > DOUBT:
@@ -72,7 +73,10 @@ def _split_all(problem: Problem, base: NormalWishart, rng: np.random.Generator) 
     weights = np.asarray(problem.row_weights)
     whole = settled(problem, start(problem, np.zeros(len(weights), dtype=int), 1))
     # So few rows are a poor guide to what all the data will say, so any split of them is tried.
-    best, best_gain = None, -np.inf if problem.hyperprior.least_nu > base.psi.shape[-1] + 1 else -DOUBT
+    best, best_gain = (
+        None,
+        -np.inf if problem.hyperprior.least_nu > base.psi.shape[-1] + 1 else -DOUBT,
+    )
     for points, K in _views(problem, whole.components, base, rng):
         labels = vq(points, _k_means(points, weights, K, rng))[0]
         target = whole.elbo + max(best_gain, 0) + DOUBT

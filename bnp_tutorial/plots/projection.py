@@ -1,0 +1,76 @@
+"""Clusters in any number of dimensions, on a page."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from scipy import linalg
+from sklearn.utils.extmath import randomized_svd
+
+from bnp_tutorial.arguments import as_labels
+from bnp_tutorial.families.scale import column_scale, standardised
+from bnp_tutorial.inference.chains import spread_out
+from bnp_tutorial.plots.style import as_text, axes_or_new, cluster_colours
+from bnp_tutorial.tables import as_table, column_names
+
+_MOST_POINTS = 20_000
+_MOST_NAMED = 12
+_MARKERS = "osD^v"
+
+
+def clusters(X: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
+    """The rows of X (n, D), coloured by their labels (n,).
+
+    One column gives a strip for each cluster, and two give a scatter plot. More are projected on
+    the two directions that best part the clusters. A missing cell is drawn at its cluster's mean.
+    Of more than 20,000 rows, an even sample is drawn.
+
+    Examples
+    --------
+    >>> clusters(pd.DataFrame({"mass": [1, 2, 9]}), [0, 0, 1]).get_xlabel()
+    'mass'
+    """
+    table, names = as_table(X, missing=True), column_names(X)
+    groups, kinds = as_labels("labels", labels, len(table)), np.unique(np.asarray(labels))
+    shown = spread_out(len(table), _MOST_POINTS)
+    frame, groups = pd.DataFrame(table[shown]), groups[shown]
+    points = frame.fillna(frame.groupby(groups).transform("mean")).to_numpy()
+    if len(names) == 1:
+        heights = groups + np.random.default_rng(0).normal(0, 0.05, len(groups))
+        points, names = np.column_stack([points, heights]), [*names, "cluster"]
+    elif len(names) > 2:
+        points, names = (
+            _discriminants(points, groups),
+            ["first discriminant", "second discriminant"],
+        )
+    ax = axes_or_new(ax)
+    for k in np.unique(groups):
+        look: Any = {
+            "color": cluster_colours(k),
+            "marker": _MARKERS[k % len(_MARKERS)],
+            "linewidths": 0,
+        }
+        label = f" {as_text(kinds[k])}" if k < _MOST_NAMED else None
+        ax.scatter(*points[groups == k].T, s=10 if len(shown) < 2000 else 2, label=label, **look)
+    if names[1] == "cluster":
+        ax.set_yticks(range(len(kinds)), map(as_text, kinds))
+    ax.set(xlabel=as_text(names[0]), ylabel=as_text(names[1]))
+    ax.legend(title="cluster", loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.15)
+    return ax
+
+
+def _discriminants(X: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Fisher's directions: the most spread between clusters for the least spread within them."""
+    Z = standardised(column_scale(X), X)
+    Z -= Z.mean(axis=0)
+    # With many columns for each row, some direction would part any labels at all.
+    if Z.shape[1] > (most := max(len(Z) // 10, 2)):
+        Z = Z @ randomized_svd(Z, most, random_state=0)[2].T
+    Z = np.pad(Z, [(0, 0), (0, max(2 - Z.shape[1], 0))])
+    means = pd.DataFrame(Z).groupby(groups).transform("mean").to_numpy()
+    within = (Z - means).T @ (Z - means) / len(Z) + 1e-3 * np.eye(Z.shape[1])
+    between = means.T @ means / len(Z) + 1e-3 * within @ within  # the last orders what is left
+    directions = linalg.eigh(between, within)[1][:, [-1, -2]]
+    return Z @ directions * np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])

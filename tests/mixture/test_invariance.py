@@ -1,0 +1,67 @@
+"""Geweke's idea: a state and its data, drawn from the prior, stay so distributed after sweeps."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from bnp_tutorial import NormalInverseWishart, check, seat_customers
+from bnp_tutorial.families.gaussian_clusters import Base
+from bnp_tutorial.families.normal_inverse_wishart import DiagonalNormal, from_groups
+from bnp_tutorial.families.scale import Scale
+from bnp_tutorial.mixture.gaussian_moves import Gaussian
+from bnp_tutorial.mixture.hyperprior import hyperprior_for
+from bnp_tutorial.mixture.model import Model, Moves
+from bnp_tutorial.mixture.sampler import MixtureChain
+from bnp_tutorial.processes.restaurant import Restaurant
+
+CENTRE, SPREAD, STEPS = np.array([1.0, -2.0]), np.array([2.0, 0.5]), np.array([3.0, 0.0])
+N = 6
+
+
+def from_the_prior(B, rng):
+    nu, kappa, alpha = B + 1 + rng.exponential(B + 2), rng.exponential(0.01), rng.exponential()
+    mean, psi = rng.normal(CENTRE, SPREAD), nu * rng.exponential(SPREAD**2 / 4)
+    labels, X = seat_customers(N, alpha, random_state=rng), np.empty((N, 2))
+    for k, size in enumerate(np.bincount(labels)):
+        Sigma = np.diag(psi / rng.chisquare(nu, 2))
+        if B == 2:
+            Sigma = stats.invwishart.rvs(nu, np.diag(psi), random_state=rng)
+        root = np.linalg.cholesky(Sigma)
+        X[labels == k] = (
+            mean + (rng.normal(size=(size, 2)) + rng.normal(size=2) / kappa**0.5) @ root.T
+        )
+    return (
+        Base(mean.reshape(-1, B, 1), kappa, nu, psi.reshape(-1, B, 1) * np.eye(B)),
+        alpha,
+        labels,
+        X,
+    )
+
+
+def features(base, alpha, labels, X, recorded):
+    psi, mean = base.psi.diagonal(axis1=1, axis2=2).ravel(), base.mean.ravel()
+    scalars = np.log([base.kappa, base.nu, alpha, *psi, *(mean - CENTRE) ** 2])
+    gaps = np.log([*(X[0] - mean) ** 2, *(X[0] - X[1]) ** 2, *(X[2] - X[3]) ** 2])
+    rounding = np.abs(X[2, 0] - recorded[2, 0])
+    return np.r_[scalars, gaps, rounding, len(set(labels)), labels[0] == labels[1]]
+
+
+@pytest.mark.parametrize(("family", "B"), [(NormalInverseWishart, 2), (DiagonalNormal, 1)])
+def test_every_move_together_with_missing_and_rounded_cells(family, B):
+    rng, changes = np.random.default_rng(0), []
+    frozen = hyperprior_for(family(), Scale(CENTRE, SPREAD, STEPS), N)
+    for _ in range(2500):
+        base, alpha, labels, X = from_the_prior(B, rng)
+        recorded = np.column_stack([3 * np.round(X[:, 0] / 3), X[:, 1]])
+        recorded[0, 1] = recorded[1] = np.nan
+        gaussian = Gaussian(frozen._replace(start=base), recorded, STEPS)
+        model = Model(recorded, from_groups(base), Restaurant(alpha, 0.0), Moves(), gaussian)
+        chain = MixtureChain(
+            model._replace(moves=Moves(True, True, True, False, True)), labels, rng
+        )
+        chain.base, chain.labels, chain.X = base, labels, X
+        chain.advance(10)
+        after = features(chain.base, chain.prior.alpha, chain.labels, chain.X, recorded)
+        changes.append(after - features(base, alpha, labels, X, recorded))
+    assert (np.std(changes, axis=0) > 0.1).all()
+    check("no drift", np.zeros(len(after)), monte_carlo=changes)
