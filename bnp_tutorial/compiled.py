@@ -90,7 +90,7 @@ def compile_now(name: str, function: Function, *like: Any) -> Function:
         return function
     try:
         signature = tuple(map(numba.typeof, like))
-        return cast(Function, numba.njit(signature, **_OPTIONS)(function))
+        return cast(Function, numba.njit(signature, boundscheck=True, **_OPTIONS)(function))
     except (numba.NumbaError, TypeError) as error:
         raise ValueError(f"Numba cannot compile {name}. Use math and simple NumPy.") from error
 

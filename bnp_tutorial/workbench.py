@@ -80,7 +80,7 @@ class Workbench:
         self._source: Callable[[], Any] | None = None
         self.path.observe(lambda _: self._open(lambda: self.path.value.strip(" \"'")), "value")
         self.upload.observe(
-            lambda _: self._open(lambda: io.BytesIO(self.upload.value[0].content)), "value"
+            lambda _: self._open(lambda: io.BytesIO(self.upload.value[0]["content"])), "value"
         )
         for control in self.options.values():
             control.observe(lambda _: self._source and self._open(self._source), "value")

@@ -44,9 +44,9 @@ class CustomFamily(SummedFamily):
         statistics: Callable[[np.ndarray], Any] = _the_point_itself,
     ) -> None:
         self._functions = log_marginal, statistics
+        self._of_a_row = compile_now("statistics", statistics, np.ones(1))
         self._rule_type = _rule_type(
-            compile_now("log_marginal", log_marginal, 1.0, np.ones(1)),
-            compile_now("statistics", statistics, np.ones(1)),
+            compile_now("log_marginal", log_marginal, 1.0, np.ones(1)), self._of_a_row
         )
         # The points that a posterior has already seen.
         self._n_columns, self._count, self._totals = 1, 0.0, np.zeros(1)
@@ -81,8 +81,6 @@ class CustomFamily(SummedFamily):
     def for_data(self, X: np.ndarray) -> Self:
         statistics, family = self._statistics(X), copy.copy(self)
         family._n_columns, family._totals = X.shape[1], self._totals + np.zeros(statistics.shape[1])
-        # Compiled code would not notice an index beyond the end, so try plain Python first.
-        self._functions[0](1.0, statistics[0])
         log_p = log_predictives(family.empty_clusters(1, 0), 1, X)[:, 0]
         for i in np.flatnonzero(~np.isfinite(log_p) | ~np.isfinite(statistics).all(axis=1))[:1]:
             raise ValueError(f"the family gives row {i}, {X[i]}, no finite log probability")
@@ -104,8 +102,7 @@ class CustomFamily(SummedFamily):
         _refuse_parameters()
 
     def _statistics(self, X: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            return np.array([self._functions[1](x) for x in X], dtype=float).reshape(len(X), -1)
+        return np.array([self._of_a_row(x) for x in X], dtype=float).reshape(len(X), -1)
 
 
 def _rule_type(log_marginal: Any, statistics: Any) -> Any:

@@ -126,7 +126,7 @@ def _deserves_doubling(schedule: Schedule, trace: Trace) -> bool:
     rhat = largest_rhat(trace)
     # Chains that never meet gain little from more time, so they get less of it.
     return rhat > _RHAT_GOAL and (
-        rhat < _RHAT_APART or 8 * schedule.n_sweeps <= schedule.most_sweeps
+        rhat < _RHAT_APART or 4 * schedule.n_sweeps <= schedule.most_sweeps
     )
 
 

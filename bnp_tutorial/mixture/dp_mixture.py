@@ -284,4 +284,4 @@ class DPMixture(MixtureEstimator):
         n_warmup = min(usual, 250) if self.n_warmup is None else self.n_warmup
         n_sweeps = usual if self.n_sweeps is None else self.n_sweeps
         schedule = chains.as_schedule(self.n_chains, n_warmup, n_sweeps, self.n_jobs)
-        return schedule._replace(most_sweeps=min(affordable, 16 * usual) * (self.n_sweeps is None))
+        return schedule._replace(most_sweeps=min(affordable, 8 * usual) * (self.n_sweeps is None))

@@ -49,7 +49,7 @@ class Rows:
         return np.array(self.X[indices], dtype=float, order="C")
 
     def checked(self) -> Self:
-        as_table(self.X[:1], missing=True)
+        as_table(np.asarray(self.X[:1]), missing=True)
         return replace(self, has_gaps=any(list(self.map(_has_gaps, range(len(self))))))
 
 

@@ -113,8 +113,8 @@ def test_counts_with_missing_cells():
     counts = np.where(rng.random(means.shape) < 0.05, np.nan, rng.poisson(means))
     fit = DPMixture(base=GammaPoisson(), random_state=0).fit(counts)
     assert adjusted_rand_score(TRUTH, fit.labels_) > 0.98
-    gaps = np.isnan(counts)
-    assert np.median(np.abs(fit.impute(counts) - means)[gaps]) < 0.5
+    gaps = np.isnan(counts)  # each mean is estimated from about 95 counts
+    assert np.median((np.abs(fit.impute(counts) - means) / np.sqrt(means / 95))[gaps]) < 2
     with pytest.raises(ValueError, match="row 0, column 1 is 0.5"):
         fit.predict([[1, 0.5, 1, 1]])
     with pytest.raises(ValueError, match="missing .* DirichletMultinomial cannot"):

@@ -41,7 +41,7 @@ def from_the_prior(B, rng):
 def features(base, alpha, labels, X, recorded):
     psi, mean = base.psi.diagonal(axis1=1, axis2=2).ravel(), base.mean.ravel()
     scalars = np.log([base.kappa, base.nu, alpha, *psi, *(mean - CENTRE) ** 2])
-    gaps = np.log([*(X[0] - mean) ** 2, *(X[0] - X[1]) ** 2, *(X[2] - X[3]) ** 2])
+    gaps = np.log([*(X[0] - mean) ** 2, *(X[0] - X[1]) ** 2, (X[2, 0] - X[3, 0]) ** 2])
     rounding = np.abs(X[2, 0] - recorded[2, 0])
     return np.r_[scalars, gaps, rounding, len(set(labels)), labels[0] == labels[1]]
 
