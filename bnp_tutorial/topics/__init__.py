@@ -1,0 +1,1 @@
+"""The hierarchical Dirichlet process, as a model of the topics in documents."""
