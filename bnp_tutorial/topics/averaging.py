@@ -25,10 +25,8 @@ class MeanCounts(NamedTuple):
 
 
 def average_draws(corpus: Corpus, draws: list[Draw]) -> MeanCounts:
-    reference = largest_first(draws[-1].labels)
-    lasting = lasting_topics(draws, reference)
-    matches = [match(overlaps(draw, reference)[:, lasting]) for draw in draws]
-    K = len(lasting)
+    reference = lasting_topics(draws)
+    matches, K = [match(overlaps(draw, reference)) for draw in draws], int(reference.max()) + 1
     sizes = sum(np.bincount(to, np.bincount(d.labels), K) for d, to in zip(draws, matches))
     rank = np.argsort(np.argsort(-sizes, kind="stable"))
 
@@ -55,15 +53,23 @@ def match(shared: np.ndarray) -> np.ndarray:
     return (shared / np.sqrt(shared.sum(axis=0))).argmax(axis=1)
 
 
-def lasting_topics(draws: list[Draw], reference: np.ndarray) -> np.ndarray:
-    """The reference topics that are more than an accident of one draw."""
-    sizes = np.bincount(reference)
-    kept = np.zeros(len(sizes))
+def lasting_topics(draws: list[Draw]) -> np.ndarray:
+    """The last draw's labels, without the topics that are an accident of that draw."""
+    last = largest_first(draws[-1].labels)
+    sizes = np.bincount(last)
+    kept, matches = np.zeros(len(sizes)), []
     for draw in draws:
-        shared = overlaps(draw, reference)
-        to = match(shared)
+        shared = overlaps(draw, last)
+        matches.append(to := match(shared))
         np.add.at(kept, to, shared[np.arange(len(to)), to] / len(draws))
     # Where all topics overlap heavily, no token is loyal, and the bar comes down with the average.
     bar = min(_LOYALTY, kept.sum() / sizes.sum() / 2)
-    bars = np.where(sizes < _TINY * sizes.mean(), _LOYALTY_IF_TINY, bar)
-    return np.flatnonzero(kept >= bars * sizes)
+    lasts = kept >= sizes * np.where(sizes < _TINY * sizes.mean(), _LOYALTY_IF_TINY, bar)
+
+    # A token of a passing topic goes back to the latest lasting topic that it was in.
+    homeless = np.flatnonzero(~lasts[last])
+    for draw, to in zip(draws[::-1], matches[::-1]):
+        last[homeless] = to[draw.labels[homeless]]
+        homeless = homeless[~lasts[last[homeless]]]
+    last[homeless] = lasts.argmax()
+    return largest_first(last)

@@ -37,8 +37,10 @@ def as_counts(X: Any, name: str = "X") -> sparse.csr_array:
     _refuse_text(X, name)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
+    elif sparse.issparse(X):
+        X = X.copy()  # SciPy sorts a matrix in place when it changes the type
     checked = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
-    counts = sparse.csr_array(checked, dtype=np.float64, copy=True)
+    counts = sparse.csr_array(checked, dtype=np.float64)
     counts.sum_duplicates()
     counts.eliminate_zeros()
     values = counts.data
@@ -63,8 +65,10 @@ def _refuse_text(X: Any, name: str) -> None:
                 raise ValueError(f"column {column!r} holds no numbers, but {_USE_VECTORIZER}")
         return
     first = X
-    while isinstance(first, list | tuple | pd.Series | np.ndarray) and np.shape(first[:1])[0]:
-        first = np.asarray(first[:1], dtype=object).flat[0]
+    while isinstance(first, list | tuple | pd.Series) and len(first):
+        first = next(iter(first))
+    if isinstance(first, np.ndarray) and first.size:
+        first = first.flat[0]
     if isinstance(first, str):
         raise ValueError(f"{name} holds text, but {_USE_VECTORIZER}")
 

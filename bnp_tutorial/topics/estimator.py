@@ -65,7 +65,8 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         The tokens are first dealt into this many topics, which is no bound on their number.
         None takes about the square root of the number of words.
     split_merge : bool
-        Whether each sweep begins with proposals to split a topic or merge two.
+        Whether each sweep begins with proposals to split a topic or merge two, and the second half
+        of warm-up joins topics that are near copies.
     random_state : int, Generator or None
 
     Attributes
@@ -159,7 +160,7 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         model, schedule, rng = self._prepare(X)
         chain = TopicChain(model, schedule, next(chains.streams(rng, schedule.n_chains)))
         for sweep in range(schedule.n_warmup + schedule.n_sweeps + 1):
-            trace = chain.run(1, model.moves).trace if sweep else chain.start
+            trace = chain.advance(1).trace if sweep else chain.start
             now = {name: values.item() for name, values in trace.items()}
             yield TopicState(sweep, *chain.draw(), **now, corpus=model.corpus)
 

@@ -10,6 +10,7 @@ from bnp_tutorial.compiled import compiled, kernel
 from bnp_tutorial.inference.chains import Batch, Schedule, spread_out
 from bnp_tutorial.inference.concentration import log_alpha_prior
 from bnp_tutorial.processes.restaurant import log_rising
+from bnp_tutorial.topics.copies import find_originals
 from bnp_tutorial.topics.corpus import Corpus
 from bnp_tutorial.topics.counts import (
     DocumentCounts,
@@ -27,6 +28,7 @@ from bnp_tutorial.topics.tokens import Document, reassign_tokens
 _TRACED = (*Hyperparameters._fields, "log_joint", "n_topics")
 _TOKENS_PER_BATCH = 2_000_000  # about a tenth of a second
 _SETTLING_SWEEPS = 10
+_SHORTEST_TIDIED_WARMUP = 100
 _STORED_LABELS = 50_000_000  # 100 MB
 _FEWEST_DRAWS, _MOST_DRAWS = 10, 40
 
@@ -58,15 +60,18 @@ class TopicChain:
     def __init__(self, model: Model, schedule: Schedule, rng: np.random.Generator) -> None:
         self.corpus, self.prior, self.moves, initial_topics = model
         n = len(self.corpus.words)
-        self.rng, self.labels = rng, rng.integers(initial_topics, size=n, dtype=np.uint16)
-        self.topics, self.words = count_topics(self.labels), count_words(self.corpus, self.labels)
+        self.rng = rng
+        self._restart_from(rng.integers(initial_topics, size=n, dtype=np.uint16))
         self.lengths = Tally(*np.unique(np.diff(self.corpus.starts), return_counts=True))
         self.commonest = int(np.bincount(self.corpus.words).max())
         self._refuse_too_large()
 
         n_draws = min(max(_STORED_LABELS // n, _FEWEST_DRAWS), _MOST_DRAWS)
         last = schedule.n_warmup + schedule.n_sweeps
-        self.sweep, self.stops = 0, (last - spread_out(schedule.n_sweeps, n_draws)).tolist()
+        self.draw_after = set((last - spread_out(schedule.n_sweeps, n_draws)).tolist())
+        tidies = self.moves.n_split_merge and schedule.n_warmup >= _SHORTEST_TIDIED_WARMUP
+        self.tidy_after = {schedule.n_warmup * eighths // 8 for eighths in (4, 5, 6, 7) if tidies}
+        self.sweep = 0
         self.draws: list[Draw] = []
         # Topics dealt at random are all alike. Merges would join them and alpha would soar, so
         # they first get time to differ.
@@ -75,12 +80,14 @@ class TopicChain:
 
     def advance(self, at_most: int) -> Batch:
         batch_size = math.ceil(_TOKENS_PER_BATCH / (len(self.labels) + self.corpus.n_words + 100))
-        n_sweeps = min(at_most, batch_size, self.stops[-1] - self.sweep)
+        stop = min(sweep for sweep in self.draw_after | self.tidy_after if sweep > self.sweep)
+        n_sweeps = min(at_most, batch_size, stop - self.sweep)
+        if self.sweep in self.tidy_after:
+            self._restart_from(find_originals(self.corpus, self.labels)[self.labels])
         trace = self.run(n_sweeps, self.moves).trace
         self._refuse_too_large()
         self.sweep += n_sweeps
-        if self.sweep == self.stops[-1]:
-            self.stops.pop()
+        if self.sweep in self.draw_after:
             self.draws.append(self.draw())
         return Batch(trace, np.empty((n_sweeps, 0)))
 
@@ -96,6 +103,10 @@ class TopicChain:
         self.prior = run_sweeps(*data, *state, moves, records, draws, self.rng)
         trace = dict(zip(_TRACED, records.T))
         return Batch(trace | {"n_topics": trace["n_topics"].astype(np.int64)}, draws)
+
+    def _restart_from(self, labels: np.ndarray) -> None:
+        self.labels = labels
+        self.topics, self.words = count_topics(labels), count_words(self.corpus, labels)
 
     def _refuse_too_large(self) -> None:
         """Stop now, rather than at the end, if the results would not fit in memory."""

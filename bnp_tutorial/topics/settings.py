@@ -11,6 +11,7 @@ from bnp_tutorial.topics.counts import MAX_TOPICS
 from bnp_tutorial.topics.hyperparameters import Hyperparameters
 from bnp_tutorial.topics.sampler import Model, Moves
 
+MAX_WORDS = 10_000_000
 _START = Hyperparameters(alpha=1.0, gamma=1.0, eta=0.05)
 _SPLIT_MERGE_PROPOSALS = 4
 
@@ -21,6 +22,7 @@ def as_model(
     """`given` is alpha, gamma and eta, with None for each that is learned."""
     if len(corpus.words) == 0:
         raise ValueError("every document is empty: X has no tokens to learn from")
+    refuse_above(MAX_WORDS, corpus.n_words, "words", ": drop the empty and the rare columns")
     if not isinstance(split_merge, bool | np.bool_):
         raise ValueError(f"split_merge must be True or False, got {split_merge!r}")
     values = [
