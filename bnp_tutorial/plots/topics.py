@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from bnp_tutorial.arguments import as_array, as_count
-from bnp_tutorial.plots.style import as_text, axes_or_new, cluster_colours
+from bnp_tutorial.plots.style import BLUE, as_text, axes_or_new
 from bnp_tutorial.topics.estimator import HDPTopicModel
 
 
@@ -56,9 +56,9 @@ def topic_words(
     >>> [round(bar.get_width()) for bar in bars]
     [75, 25]
     """
-    names, ax = _names(model, n_topics, 6, vocabulary), axes_or_new(ax)
+    names, ax = _names(model, 6, vocabulary)[: as_count("n_topics", n_topics)], axes_or_new(ax)
     k = np.arange(len(names))
-    ax.barh(k, 100 * model.topic_sizes_[k] / model.topic_sizes_.sum(), color=cluster_colours(k))
+    ax.barh(k, 100 * model.topic_sizes_[k] / model.topic_sizes_.sum(), color=BLUE)
     ax.set_yticks(k, names)
     ax.set(xlabel="share of the tokens (%)", ylim=(len(k) - 0.5, -0.5))
     return ax
@@ -67,14 +67,15 @@ def topic_words(
 def topic_timeline(
     model: HDPTopicModel,
     times: ArrayLike,
-    n_topics: int = 10,
+    topics: ArrayLike | None = None,
     vocabulary: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The largest topics' mean share of the documents at each time, earliest topic at the top.
+    """Topics' mean share of the documents at each time, with the earliest topic at the top.
 
     `times` has one number for each fitted document, shape (J,). Round it, say to decades, for
-    smoother curves. All the curves have one scale, and each is marked with its peak.
+    smoother curves. All the curves have one scale, and each is marked with its peak. `topics` lists
+    the topics to show; the default is the ten largest.
 
     Examples
     --------
@@ -84,14 +85,21 @@ def topic_timeline(
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['old, new', 'new, old']
     """
-    names, when = _names(model, n_topics, 4, vocabulary), as_array("times", times)
+    names, when = _names(model, 4, vocabulary), as_array("times", times)
+    shown = np.arange(min(len(names), 10)) if topics is None else np.unique(topics)
+    if (
+        shown.size == 0
+        or shown.dtype.kind not in "iu"
+        or not np.isin(shown, range(len(names))).all()
+    ):
+        raise ValueError(f"topics must list numbers from 0 to {len(names) - 1}, got {topics!r}")
     if when.shape != (J := len(model.doc_topic_),):
         raise ValueError(f"times must hold one number for each of {J} documents, got {when.shape}")
-    shares = pd.DataFrame(model.doc_topic_[:, : len(names)]).groupby(when).mean()
-    order = np.argsort((shares.index @ shares / shares.sum()).to_numpy())
+    shares = pd.DataFrame(model.doc_topic_[:, shown], columns=shown).groupby(when).mean()
+    order = shown[np.argsort(shares.index.to_numpy() @ (shares / shares.sum()).to_numpy())]
     heights, ax = shares / shares.to_numpy().max(), axes_or_new(ax)
     for row, k in enumerate(order):
-        ax.fill_between(shares.index, -row, heights[k] - row, color=cluster_colours(k), linewidth=0)
+        ax.fill_between(shares.index, -row, heights[k] - row, color=BLUE, linewidth=0)
         peak = f" {shares[k].max():.0%}"
         ax.text(1, -row, peak, transform=ax.get_yaxis_transform(), va="bottom", size="small")
     ax.set_yticks(-np.arange(len(order)), [names[k] for k in order], va="bottom")
@@ -101,8 +109,5 @@ def topic_timeline(
     return ax
 
 
-def _names(
-    model: HDPTopicModel, n_topics: int, n_words: int, vocabulary: ArrayLike | None
-) -> list[str]:
-    words = model.top_words(n_words, vocabulary).head(as_count("n_topics", n_topics))
-    return [", ".join(map(as_text, row)) for row in words.to_numpy()]
+def _names(model: HDPTopicModel, n_words: int, vocabulary: ArrayLike | None) -> list[str]:
+    return [", ".join(map(as_text, row)) for row in model.top_words(n_words, vocabulary).to_numpy()]

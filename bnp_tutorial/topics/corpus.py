@@ -50,7 +50,8 @@ def as_counts(X: Any, name: str = "X") -> sparse.csr_array:
         (values != np.floor(values), "Fractions in data, as from tf-idf"),
     ]:
         if wrong.any():
-            cell = _describe_cell(X, counts, int(wrong.argmax()))
+            entry = int(wrong.argmax())
+            cell = f"{values[entry]:g} is in {_describe_cell(X, counts, entry)}"
             raise ValueError(f"{problem}: {cell} of {name}, but {_USE_VECTORIZER}")
     refuse_above(MAX_TOKENS, values.sum(), "tokens", ": take a sample of the documents")
     return counts.astype(np.int64)
@@ -76,5 +77,5 @@ def _refuse_text(X: Any, name: str) -> None:
 def _describe_cell(X: Any, counts: sparse.csr_array, entry: int) -> str:
     row, column = np.searchsorted(counts.indptr, entry, "right") - 1, counts.indices[entry]
     if isinstance(X, pd.DataFrame):
-        row, column = repr(X.index.tolist()[row]), repr(X.columns.tolist()[column])
-    return f"{counts.data[entry]:g} is in row {row}, column {column}"
+        return f"row {X.index.tolist()[row]!r}, column {X.columns.tolist()[column]!r}"
+    return f"row {row}, column {column}"

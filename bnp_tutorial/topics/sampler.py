@@ -98,9 +98,8 @@ class TopicChain:
         """The trace of so many sweeps, and the labels after each."""
         records = np.empty((n_sweeps, len(_TRACED)))
         draws = np.empty((n_sweeps, len(self.labels)), np.uint16)
-        data = self.corpus, self.lengths, self.commonest
-        state = self.labels, self.topics, self.words, self.prior
-        self.prior = run_sweeps(*data, *state, moves, records, draws, self.rng)
+        state = self.corpus, self.lengths, self.commonest, self.labels, self.topics, self.words
+        self.prior = run_sweeps(*state, self.prior, moves, records, draws, self.rng)
         trace = dict(zip(_TRACED, records.T))
         return Batch(trace | {"n_topics": trace["n_topics"].astype(np.int64)}, draws)
 

@@ -42,7 +42,7 @@ def split_or_merge(
         return
     if topics.sizes[labels[first]] < topics.sizes[labels[second]]:
         first, second = second, first  # so that the larger topic keeps its slot in a merge
-    a, b = np.int64(labels[first]), np.int64(labels[second])
+    a, b = labels[first], labels[second]
     splitting = a == b
     beta = topics.beta[a] if splitting else topics.beta[a] + topics.beta[b]
     beta_b = rng.random() * beta if splitting else topics.beta[b]
