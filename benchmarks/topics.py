@@ -1,0 +1,131 @@
+"""`HDPTopicModel` beside tomotopy on Reuters, its recovery of the bars, and how it scales."""
+
+import itertools
+import multiprocessing
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import lda.datasets
+import numpy as np
+import tomotopy
+from scipy import sparse
+
+from benchmarks.measure import header, row, seconds
+from bnp_tutorial import HDPTopicModel, datasets
+
+PEER_SWEEPS, PEER_ETA = 1000, 0.1
+PEER_CHECKPOINTS = [0, 5, 10, 15, 20, 30, 40, 60, 80, *range(100, PEER_SWEEPS + 1, 50)]
+
+
+def run() -> Iterator[str]:
+    HDPTopicModel().fit([[1]]).transform([[1]])  # compiles
+    yield from reuters()
+    yield from bars()
+    yield from scaling()
+
+
+def reuters() -> Iterator[str]:
+    counts = lda.datasets.load_reuters()
+    test = np.random.default_rng(0).binomial(counts, 0.1)
+    train = counts - test
+
+    def perplexity(chances: np.ndarray) -> float:
+        return float(np.exp(-np.sum(test * np.log(chances)) / test.sum()))
+
+    def ours(**schedule: int) -> tuple[float, float, int]:
+        model = HDPTopicModel(random_state=0).set_params(**schedule)
+        taken = seconds(lambda: model.fit(train), 1)
+        return taken, perplexity(model.doc_topic_ @ model.components_), model.n_topics_
+
+    yield header("Reuters, 10% held out", "Seconds", "Perplexity", "Topics", "Speed-up")
+    taken, score, K = ours()
+    yield row("`HDPTopicModel()`", f"{taken:.2f}", f"{score:,.0f}", K, "")
+    short = {n: ours(n_warmup=n, n_sweeps=n) for n in [5, 8, 10, 13, 16, 20, 25, 35, 50, 100, 200]}
+    for initial_k in (100, 300):
+        draws = list(peer(train, initial_k))
+        path = [(n, taken, perplexity(chances), K) for n, taken, chances, K in draws]
+        # Most of its sweeps gain little, so also stop it as soon as it comes near its end.
+        early = next(point for point in path if point[2] < 1.02 * path[-1][2])
+        for n, peer_time, goal, K in path[-1], early:
+            name = f"tomotopy from {initial_k} topics, {n:,} sweeps"
+            yield row(name, f"{peer_time:.2f}", f"{goal:,.0f}", K, "")
+            n, (taken, score, K) = next(fit for fit in short.items() if fit[1][1] <= goal)
+            name, ratio = f"`HDPTopicModel`, {n} + {n} sweeps", f"**{peer_time / taken:.1f}×**"
+            yield row(name, f"{taken:.2f}", f"{score:,.0f}", K, ratio)
+        # Our results are averages over draws, so give it the same advantage.
+        score = perplexity(np.mean([chances for _, _, chances, _ in draws[-5:]], axis=0))
+        name = f"tomotopy from {initial_k} topics, mean of 5 late draws"
+        yield row(name, f"{path[-1][1]:.2f}", f"{score:,.0f}", path[-1][3], "")
+
+
+def peer(train: np.ndarray, initial_k: int) -> Iterator[tuple[int, float, np.ndarray, int]]:
+    """Sweeps, seconds, each document's word probabilities, and the number of topics."""
+    model = tomotopy.HDPModel(alpha=5, gamma=5, eta=PEER_ETA, initial_k=initial_k, seed=0)
+    V, taken = train.shape[1], 0.0
+    for counts in train:
+        model.add_doc(np.repeat(np.arange(V), counts).astype(str).tolist())
+    for done, goal in itertools.pairwise(PEER_CHECKPOINTS):
+        taken += seconds(partial(model.train, goal - done, workers=1), 1)
+        topics, seen = np.zeros((model.k, V)), np.array(model.used_vocabs, dtype=int)
+        for k, size in enumerate(model.get_count_by_topics()):
+            if model.is_live_topic(k):
+                topics[k] = PEER_ETA / (size + V * PEER_ETA)  # for words that it never saw
+                topics[k, seen] = model.get_topic_word_dist(k)
+        chances = np.array([document.get_topic_dist() for document in model.docs]) @ topics
+        yield goal, taken, chances / chances.sum(axis=1, keepdims=True), model.live_k
+
+
+def bars(n_seeds: int = 20) -> Iterator[str]:
+    yield header("Bars, defaults", "Seconds", "All ten found", "And no other topic", "Median error")
+    for alpha in (10, 2):
+        start, errors, n_topics = time.process_time(), [], []
+        for seed in range(n_seeds):
+            X, topics, _ = datasets.make_bars(alpha=alpha, random_state=seed)
+            model = HDPTopicModel(random_state=seed).fit(X)
+            distances = np.abs(topics[:, None] - model.components_).sum(axis=2) / 2
+            errors.append(distances.min(axis=1).max())  # total variation, of the worst bar
+            n_topics.append(model.n_topics_)
+        found = np.less(errors, 0.2)
+        counts = (f"{hits.sum()} of {n_seeds}" for hits in [found, found & np.equal(n_topics, 10)])
+        taken = (time.process_time() - start) / n_seeds
+        yield row(f"alpha = {alpha}", f"{taken:.1f}", *counts, f"{np.median(errors):.2f}")
+
+
+def scaling() -> Iterator[str]:
+    names = "`fit` (s)", "`transform` (s)", "`perplexity` (s)", "`summary` (s)", "Peak MB", "Topics"
+    yield header("Tokens, 100 + 40 sweeps", *names, "Perplexity", "Of the truth")
+    for n_documents in (100, 1000, 10_000):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process:
+            yield fresh_process.submit(time_corpus, n_documents).result()
+
+
+def time_corpus(n_documents: int, length: int = 200, K: int = 50, V: int = 20_000) -> str:
+    rng = np.random.default_rng(0)
+    topics = rng.dirichlet(np.full(V, 0.02), K)
+    shares = rng.dirichlet(np.full(K, 0.06), n_documents)
+
+    def write(shares: np.ndarray) -> sparse.csr_array:
+        return sparse.vstack(
+            [sparse.csr_array(rng.multinomial(length, [s @ topics])) for s in shares]
+        )
+
+    X, more = write(shares), write(shares[:100])
+    HDPTopicModel().fit([[1]]).transform([[1]])  # loads the kernels
+    model = HDPTopicModel(n_warmup=100, n_sweeps=40, random_state=0)
+    calls = [partial(method, X) for method in (model.fit, model.transform, model.perplexity)]
+    times = [f"{seconds(call, 1):.2f}" for call in [*calls, model.summary]]
+    ours = model.perplexity(more, observed=X[:100])
+    truth = np.exp(-(more * np.log(shares[:100] @ topics)).sum() / more.sum())
+    scores = f"{ours:,.0f}", f"{truth:,.0f}"
+    return row(f"{X.sum():,}", *times, peak_megabytes(), model.n_topics_, *scores)
+
+
+def peak_megabytes() -> str:
+    """Linux's figure for this process alone: `getrusage` would inherit its parent's peak."""
+    status = Path("/proc/self/status")
+    if not status.exists():
+        return "unknown"
+    return f"{int(status.read_text().split('VmHWM:')[1].split()[0]) / 1000:,.0f}"
