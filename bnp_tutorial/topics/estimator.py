@@ -60,7 +60,7 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         Sweeps that each chain keeps, and sweeps that it discards first.
     n_chains : int
         Topics cannot be pooled across chains, so all results but `trace_` come from the chain
-        with the highest mean log joint. More chains show whether they agree.
+        with the highest median log joint. More chains show whether they agree.
     initial_topics : int, optional
         The tokens are first dealt into this many topics, which is no bound on their number.
         None takes about the square root of the number of words.
@@ -72,14 +72,14 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     Attributes
     ----------
     n_topics_ : int
-        The number of topics that last through the kept sweeps. A draw also has passing ones.
-    components_ : array (n_topics_, V)
+        K, the number of topics that last through the kept sweeps. A draw also has passing ones.
+    components_ : array (K, V)
         Each topic's distribution over the words, averaged over draws. Largest topic first.
-    doc_topic_ : array (J, n_topics_)
+    doc_topic_ : array (J, K)
         Each document's distribution over the topics, averaged over the same draws.
-    topic_sizes_ : array (n_topics_,)
+    topic_sizes_ : array (K,)
         The mean number of tokens in each topic.
-    weights_ : array (n_topics_,)
+    weights_ : array (K,)
         The shared weights beta: what is expected of a document before any word is seen.
     alpha_, gamma_, eta_ : float
         Posterior medians, or the values given.
@@ -134,13 +134,13 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         started = []
 
         def start(rng: np.random.Generator) -> TopicChain:
-            started.append(TopicChain(model, schedule, rng))
-            return started[-1]
+            started.append(chain := TopicChain(model, schedule, rng))
+            return chain
 
         trace = chains.run_chains(start, schedule, 1, rng).trace
-        best = trace["log_joint"].mean(axis=1).argmax()
-        alpha, gamma, eta = (float(np.median(trace[n][best])) for n in Hyperparameters._fields)
-        topic_word, doc_topic, beta = average_draws(model.corpus, started[best].draws)
+        best = max(started, key=lambda chain: chain.median("log_joint"))
+        alpha, gamma, eta = map(best.median, Hyperparameters._fields)
+        topic_word, doc_topic, beta = average_draws(model.corpus, best.draws)
         sizes, weights = topic_word.sum(axis=1), beta / beta.sum()
         fixed = [name for name in Hyperparameters._fields if getattr(self, name) is not None]
         learned = {name: values for name, values in trace.items() if name not in fixed}
@@ -165,7 +165,7 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             yield TopicState(sweep, *chain.draw(), **now, corpus=model.corpus)
 
     def transform(self, X: Any) -> np.ndarray:
-        """Each document's distribution over the topics, shape (m, n_topics_).
+        """Each document's distribution over the topics, shape (m, K).
 
         It draws no random numbers, and one document does not affect another.
         """
@@ -195,7 +195,7 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return -math.log(self.perplexity(X))
 
     def top_words(self, n_words: int = 10, vocabulary: ArrayLike | None = None) -> pd.DataFrame:
-        """The most probable words of each topic, shape (n_topics_, n_words).
+        """The most probable words of each topic, shape (K, n_words).
 
         `vocabulary` names the columns, as `CountVectorizer.get_feature_names_out()` does. The
         default is a DataFrame's own names, or else the columns' numbers.

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnp_tutorial.arguments import MAX_VALUES, refuse_above
 from bnp_tutorial.compiled import compiled, kernel
-from bnp_tutorial.inference.chains import Batch, Schedule, spread_out
+from bnp_tutorial.inference.chains import Batch, Schedule, Trace, spread_out
 from bnp_tutorial.inference.concentration import log_alpha_prior
 from bnp_tutorial.processes.restaurant import log_rising
 from bnp_tutorial.topics.copies import find_originals
@@ -71,7 +71,8 @@ class TopicChain:
         self.draw_after = set((last - spread_out(schedule.n_sweeps, n_draws)).tolist())
         tidies = self.moves.n_split_merge and schedule.n_warmup >= _SHORTEST_TIDIED_WARMUP
         self.tidy_after = {schedule.n_warmup * eighths // 8 for eighths in (4, 5, 6, 7) if tidies}
-        self.sweep = 0
+        self.sweep, self.n_warmup = 0, schedule.n_warmup
+        self.kept: list[Trace] = []
         self.draws: list[Draw] = []
         # Topics dealt at random are all alike. Merges would join them and alpha would soar, so
         # they first get time to differ.
@@ -87,9 +88,15 @@ class TopicChain:
         trace = self.run(n_sweeps, self.moves).trace
         self._refuse_too_large()
         self.sweep += n_sweeps
+        if self.sweep > self.n_warmup:
+            self.kept.append(trace)
         if self.sweep in self.draw_after:
             self.draws.append(self.draw())
         return Batch(trace, np.empty((n_sweeps, 0)))
+
+    def median(self, name: str) -> float:
+        """Of one traced number, over the kept sweeps."""
+        return float(np.median(np.concatenate([trace[name] for trace in self.kept])))
 
     def draw(self) -> Draw:
         return Draw(self.labels.copy(), self.topics.beta[: self.topics.n_slots[0]].copy())
