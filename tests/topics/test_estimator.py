@@ -238,6 +238,19 @@ def test_an_interrupted_fit_leaves_the_model_as_it_was(monkeypatch):
     assert pickle.dumps(model) == before
 
 
+def test_the_timeline_shows_each_topics_mean_share_earliest_first(model):
+    ax = plots.topic_timeline(model, np.repeat([1990, 1800], 10), ax=Figure().add_subplot())
+    assert set(ax.get_yticklabels()[0].get_text().split(", ")[:3]) == set(WORDS[3:])
+    x, y = ax.collections[0].get_paths()[0].vertices.T
+    assert y[x == 1800].max() > 0.95 and y[x == 1990].max() < 0.05
+    with pytest.raises(ValueError, match="one number for each of 20 documents"):
+        plots.topic_timeline(model, [1, 2])
+    with pytest.raises(ValueError, match="numbers from 0 to 1"):
+        plots.topic_timeline(model, range(20), topics=[2])
+    with pytest.raises(ValueError, match=r"side \* side"):
+        plots.topic_tiles(model.components_)
+
+
 def test_words_stay_text(model):
     words = ["<b>", "$", "$_^$", "_x", r"\frac", "&"]
     page = model.summary(vocabulary=words)._repr_html_()
