@@ -6,7 +6,7 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-BENCHMARKS = ["gibbs", "variational", "recovery", "relational", "interfaces", "chapters"]
+BENCHMARKS = ["gibbs", "variational", "recovery", "relational", "topics", "interfaces", "chapters"]
 
 if __name__ == "__main__":
     os.environ["TQDM_DISABLE"] = "1"

@@ -12,6 +12,7 @@ from .processes.dirichlet import dirichlet_log_density as dirichlet_log_density
 from .processes.dirichlet import sample_dirichlet as sample_dirichlet
 from .processes.dirichlet import sample_log_dirichlet as sample_log_dirichlet
 from .processes.dirichlet_process import DirichletProcess as DirichletProcess
+from .processes.franchise import seat_franchise as seat_franchise
 from .processes.restaurant import expected_tables as expected_tables
 from .processes.restaurant import log_partition_probability as log_partition_probability
 from .processes.restaurant import seat_customers as seat_customers
@@ -25,3 +26,5 @@ from .relational.estimator import InfiniteRelationalModel as InfiniteRelationalM
 from .teaching.checks import check as check
 from .teaching.source import show_source as show_source
 from .teaching.stepper import Stepper as Stepper
+from .topics.enumeration import exact_topic_posterior as exact_topic_posterior
+from .topics.estimator import HDPTopicModel as HDPTopicModel

@@ -16,3 +16,6 @@ from .style import GREY as GREY
 from .style import ORANGE as ORANGE
 from .style import cluster_colours as cluster_colours
 from .style import use_style as use_style
+from .topics import topic_tiles as topic_tiles
+from .topics import topic_timeline as topic_timeline
+from .topics import topic_words as topic_words
