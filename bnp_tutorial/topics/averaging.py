@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnp_tutorial.inference.labels import largest_first
+from bnp_tutorial.topics.copies import find_originals
 from bnp_tutorial.topics.corpus import Corpus
 from bnp_tutorial.topics.sampler import Draw
 
@@ -25,7 +26,7 @@ class MeanCounts(NamedTuple):
 
 
 def average_draws(corpus: Corpus, draws: list[Draw]) -> MeanCounts:
-    reference = lasting_topics(draws)
+    reference = lasting_topics(corpus, draws)
     matches, K = [match(overlaps(draw, reference)) for draw in draws], int(reference.max()) + 1
     sizes = sum(np.bincount(to, np.bincount(d.labels), K) for d, to in zip(draws, matches))
     rank = np.argsort(np.argsort(-sizes, kind="stable"))
@@ -53,9 +54,9 @@ def match(shared: np.ndarray) -> np.ndarray:
     return (shared / np.sqrt(shared.sum(axis=0))).argmax(axis=1)
 
 
-def lasting_topics(draws: list[Draw]) -> np.ndarray:
-    """The last draw's labels, without the topics that are an accident of that draw."""
-    last = largest_first(draws[-1].labels)
+def lasting_topics(corpus: Corpus, draws: list[Draw]) -> np.ndarray:
+    """The last draw's labels, without copies or topics that are an accident of that draw."""
+    last = largest_first(find_originals(corpus, draws[-1].labels)[draws[-1].labels])
     sizes = np.bincount(last)
     kept, matches = np.zeros(len(sizes)), []
     for draw in draws:

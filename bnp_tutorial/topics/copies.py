@@ -1,8 +1,9 @@
-"""Clear away the copies of a topic that a random start leaves behind.
+"""Find the topics that are near copies of another.
 
-A copy has next to no posterior probability, yet it can outlast hundreds of sweeps: it drifts a
-little from its original, the other topics adapt, and an exact merge is then refused. Joining them
-by force is no valid move, so it happens only in warm-up, with time left to split them again.
+A random start leaves copies that can outlast hundreds of sweeps: one drifts a little from its
+original, the other topics adapt, and an exact merge is then refused. Joining them by force is no
+valid move, so a chain does it only in warm-up, with time left to split them again. With very few
+words the posterior itself has copies, and the results count them as one topic.
 """
 
 import numpy as np

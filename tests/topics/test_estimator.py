@@ -79,11 +79,11 @@ def test_perplexity_scores_only_what_was_held_out(model):
 
 
 def test_averaging_ignores_the_topics_names_and_drops_passing_ones():
-    corpus = as_corpus(as_counts([[60, 0], [0, 40]]))
+    corpus = as_corpus(as_counts([[60, 0, 0], [0, 39, 1]]))
     plain, passing = np.repeat([0, 1], [60, 40]), np.repeat([2, 0, 1], [60, 39, 1])
     draws = [Draw(plain, np.array([0.6, 0.4])), Draw(1 - plain, np.array([0.4, 0.6]))] * 5
     means = average_draws(corpus, [*draws, Draw(passing, np.array([0.3, 0.1, 0.6]))])
-    np.testing.assert_allclose(means.topic_word, [[60, 0], [0, 40]])
+    np.testing.assert_allclose(means.topic_word, [[60, 0, 0], [0, 39, 1]])
     np.testing.assert_allclose(means.doc_topic, [[60, 0], [0, 40]])
     np.testing.assert_allclose(means.beta, [0.6, 0.4])
 
@@ -170,7 +170,7 @@ def test_extreme_settings_with_empty_and_one_word_documents(name, value):
 @pytest.mark.parametrize("X", [[[1]], [[0, 7, 0]], [[300], [5]]])
 def test_the_smallest_corpora(X):
     model = HDPTopicModel(random_state=0).fit(X)
-    assert model.topic_sizes_.sum() == pytest.approx(np.sum(X))
+    assert model.topic_sizes_ == pytest.approx([np.sum(X)])  # one word leaves room for one topic
 
 
 @pytest.mark.parametrize(
