@@ -1,3 +1,4 @@
+from .bars import make_bars as make_bars
 from .mixtures import load_faithful as load_faithful
 from .mixtures import load_galaxies as load_galaxies
 from .mixtures import load_penguins as load_penguins
@@ -7,3 +8,4 @@ from .relational import load_kinships as load_kinships
 from .relational import load_nations as load_nations
 from .relational import make_blocks as make_blocks
 from .relational import make_purchases as make_purchases
+from .speeches import load_state_of_the_union as load_state_of_the_union
