@@ -15,7 +15,7 @@ from bnp_tutorial.families.gaussian_clusters import Base, log_gammas
 from bnp_tutorial.families.stacks import blend, cholesky, inverse, product, transposed
 from bnp_tutorial.inference.climbing import climb
 from bnp_tutorial.inference.slice_sampling import slice_step
-from bnp_tutorial.mixture.hyperprior import KAPPA_MEAN, VARIANCE_SHARE, Hyperprior
+from bnp_tutorial.mixture.hyperprior import KAPPA_MEAN, Hyperprior
 
 Chance = np.random.Generator | None
 
@@ -77,7 +77,7 @@ def _next_psi(prior: Hyperprior, nu: float, sums: ClusterSums, rng: Chance) -> n
     psi: np.ndarray = np.zeros(sums.precision.shape)
     for g in range(len(psi)):
         for d in range(psi.shape[1]):
-            rate = prior.precision[g, d, d] / VARIANCE_SHARE + nu * sums.precision[g, d, d] / 2
+            rate = prior.precision[g, d, d] + nu * sums.precision[g, d, d] / 2
             psi[g, d, d] = nu * _gamma(1 + sums.K * nu / 2, rate, rng)
     return psi
 

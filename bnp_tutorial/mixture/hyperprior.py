@@ -3,8 +3,8 @@
 With c and s for a column's centre and spread, and B for the columns that share a covariance:
 
     mu0 ~ N(c, s^2)                              where the clusters lie
-    kappa0 ~ Exponential(mean 0.01)              how close together, for their size
-    psi0 / nu0 ~ Exponential(mean s^2 / 4)       a typical cluster's variance, column by column
+    kappa0 ~ Exponential(mean 0.005)             how close together, for their size
+    psi0 / nu0 ~ Exponential(mean s^2)           a typical cluster's variance, column by column
     nu0 - B - 1 ~ Exponential(mean B + 2)        how much alike their covariances are
 
 A learned psi0 is diagonal, and kappa0 is expected to be small. Both make a cluster dear. Real
@@ -25,9 +25,8 @@ from bnp_tutorial.families.gaussian_clusters import Base
 from bnp_tutorial.families.normal_inverse_wishart import DiagonalNormal, NormalInverseWishart
 from bnp_tutorial.families.scale import Scale
 
-VARIANCE_SHARE = 0.25
-KAPPA_MEAN = 0.01
-FIRST_KAPPA = 0.1
+KAPPA_MEAN = 0.005
+_FIRST_KAPPA, _FIRST_SHARE_OF_VARIANCE = 0.1, 0.25
 MAX_FULL_COLUMNS = 2000
 
 
@@ -72,9 +71,11 @@ def hyperprior_for(given: NormalInverseWishart, scale: Scale, n_rows: float) -> 
     nu0 = as_number("nu0", nu0, above=D - 1)
     start = type(given)(
         scale.centre if given.mu0 is None else given.mu0,
-        FIRST_KAPPA if given.kappa0 is None else given.kappa0,
+        _FIRST_KAPPA if given.kappa0 is None else given.kappa0,
         nu0,
-        (nu0 - (D - B)) * VARIANCE_SHARE * scale.spread**2 if given.psi0 is None else given.psi0,
+        (nu0 - (D - B)) * _FIRST_SHARE_OF_VARIANCE * scale.spread**2
+        if given.psi0 is None
+        else given.psi0,
     )
     return Hyperprior(
         Learned(*(name in given.unset for name in Learned._fields)),
@@ -113,7 +114,7 @@ def log_hyperprior(prior: Hyperprior, base: Base) -> float:
             if prior.learned.mu0:
                 result -= precision * (base.mean[g, d, 0] - prior.centre[g, d, 0]) ** 2 / 2
             if prior.learned.psi0:
-                result += log_exponential(base.psi[g, d, d] / base.nu * precision / VARIANCE_SHARE)
+                result += log_exponential(base.psi[g, d, d] / base.nu * precision)
     return result
 
 

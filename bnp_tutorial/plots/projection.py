@@ -53,7 +53,13 @@ def clusters(X: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
             "linewidths": 0,
         }
         label = f" {as_text(kinds[k])}" if k < _MOST_NAMED else None
-        ax.scatter(points[groups == k, 0], points[groups == k, 1], s=10 if len(shown) < 2000 else 2, label=label, **look)
+        ax.scatter(
+            points[groups == k, 0],
+            points[groups == k, 1],
+            s=10 if len(shown) < 2000 else 2,
+            label=label,
+            **look,
+        )
     if names[1] == "cluster":
         ax.set_yticks(range(len(kinds)), map(as_text, kinds))
     ax.set(xlabel=as_text(names[0]), ylabel=as_text(names[1]))

@@ -91,9 +91,9 @@ def test_each_learned_parameter_of_the_base(name):
     given = {"mu0": 0, "kappa0": 0.1, "nu0": 3, "psi0": 12}
     hyperprior = {
         "mu0": stats.norm(FIVE.mean(), FIVE.std()),
-        "kappa0": stats.expon(scale=0.01),
+        "kappa0": stats.expon(scale=0.005),
         "nu0": stats.expon(2, 3),
-        "psi0": stats.expon(scale=3 * FIVE.var() / 4),
+        "psi0": stats.expon(scale=3 * FIVE.var()),
     }[name]
 
     def moments(level):

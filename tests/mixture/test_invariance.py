@@ -19,8 +19,8 @@ N = 6
 
 
 def from_the_prior(B, rng):
-    nu, kappa, alpha = B + 1 + rng.exponential(B + 2), rng.exponential(0.01), rng.exponential()
-    mean, psi = rng.normal(CENTRE, SPREAD), nu * rng.exponential(SPREAD**2 / 4)
+    nu, kappa, alpha = B + 1 + rng.exponential(B + 2), rng.exponential(0.005), rng.exponential()
+    mean, psi = rng.normal(CENTRE, SPREAD), nu * rng.exponential(SPREAD**2)
     labels, X = seat_customers(N, alpha, random_state=rng), np.empty((N, 2))
     for k, size in enumerate(np.bincount(labels)):
         Sigma = np.diag(psi / rng.chisquare(nu, 2))

@@ -244,7 +244,7 @@ def test_the_price_of_a_learned_variance_is_that_of_integrating_it_out():
     """Given the clusters' precisions, the peak plus `log_width` is the log of the integral."""
     precisions, nu = np.array([0.5, 2.0, 3.0]), 5.0
     given_rest = NormalInverseWishart(mu0=0, kappa0=1, nu0=nu)
-    hyperprior = hyperprior_for(given_rest, column_scale(np.array([[-2.0], [2.0]])), 2)
+    hyperprior = hyperprior_for(given_rest, column_scale(np.array([[-1.0], [1.0]])), 2)
 
     def log_likelihood(w):
         return stats.gamma.logpdf(precisions, nu / 2, scale=2 / (nu * w)).sum()
