@@ -1,0 +1,1 @@
+"""The linear-Gaussian latent feature model, with an Indian buffet prior."""

@@ -1,0 +1,176 @@
+"""The linear-Gaussian latent feature model, as a scikit-learn estimator."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bnp_tutorial.arguments import RandomState, as_array, as_generator
+from bnp_tutorial.features.new_rows import feature_probabilities
+from bnp_tutorial.features.results import FeatureState, as_state, as_trace, describe_features, tidy
+from bnp_tutorial.features.sampler import FeatureChain, Model
+from bnp_tutorial.features.settings import as_model, as_start
+from bnp_tutorial.features.start import find_start
+from bnp_tutorial.inference import chains
+from bnp_tutorial.inference.summary import Summary
+from bnp_tutorial.tables import as_table, column_names
+
+
+class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Explains each row as the sum of the components of the features that it has, plus noise.
+
+    X = Z A + E, where Z holds zeros and ones and has an Indian buffet prior. The columns of X
+    share one noise level, so they should be in the same units. They are not centred.
+
+    Parameters
+    ----------
+    alpha : float, optional
+        The prior mean number of features in a row. None learns it, under a Gamma(1, 1) hyperprior.
+    sigma_x, sigma_a : float, optional
+        The standard deviations of the noise, and of a component's entries. None learns them.
+    n_sweeps, n_warmup : int
+        Sweeps that each chain keeps, and sweeps that it discards first.
+    n_chains : int
+    recombine : bool
+        Whether each sweep also proposes changes to whole features.
+    init : array (n, K) of zeros and ones, optional
+        Where to start. None gives each chain an annealed search of its own.
+    random_state : int, Generator or None
+
+    Attributes
+    ----------
+    features_ : array (n, K) of zeros and ones
+        The most probable Z that any chain visited, less the features that it is more probable
+        without. The commonest feature comes first.
+    n_features_ : int
+        K. The number of columns of X is `n_features_in_`.
+    components_ : array (K, D)
+        The posterior mean of A, given `features_`.
+    alpha_, sigma_x_, sigma_a_ : float
+        Posterior medians in the chain with the highest `log_joint`, or the values given.
+    trace_ : dict of arrays (n_chains, n_sweeps)
+        `log_joint`, `n_features`, and those of `alpha`, `sigma_x` and `sigma_a` that are learned.
+    rhat_ : float
+        The largest R-hat in `trace_`. Above 1.1, `fit` warns that the chains disagree.
+
+    Examples
+    --------
+    >>> from bnp_tutorial.datasets import make_block_images
+    >>> X, features, components = make_block_images(noise=0.3, random_state=0)
+    >>> model = LatentFeatureModel(random_state=0).fit(X)
+    >>> model.n_features_, round(model.sigma_x_, 1)
+    (4, 0.3)
+    >>> denoised = model.inverse_transform(model.transform(X))
+    >>> np.array_equal(denoised.round(), features @ components)
+    True
+    """
+
+    def __init__(
+        self,
+        alpha: float | None = None,
+        *,
+        sigma_x: float | None = None,
+        sigma_a: float | None = None,
+        n_sweeps: int = 500,
+        n_warmup: int = 100,
+        n_chains: int = 4,
+        recombine: bool = True,
+        init: ArrayLike | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.alpha = alpha
+        self.sigma_x = sigma_x
+        self.sigma_a = sigma_a
+        self.n_sweeps = n_sweeps
+        self.n_warmup = n_warmup
+        self.n_chains = n_chains
+        self.recombine = recombine
+        self.init = init
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Sample the posterior for X (n, D). Ctrl-C leaves the model as it was."""
+        model, init, schedule, rng = self._prepare(X)
+        started = []
+
+        def start(rng: np.random.Generator) -> FeatureChain:
+            started.append(chain := _start_chain(model, init, rng))
+            return chain
+
+        trace = as_trace(model, chains.run_chains(start, schedule, 1, rng).trace)
+        best = max((chain.best for chain in started), key=lambda state: state.log_joint)
+        state, rhat = as_state(model, tidy(model, best), 0), chains.largest_rhat(trace)
+
+        validate_data(self, X, skip_check_array=True)
+        self._names, self.trace_, self.rhat_ = column_names(X), trace, rhat
+        self.features_, self.components_ = state.features, state.components
+        self.n_features_ = self._n_features_out = state.n_features
+        top = trace["log_joint"].max(axis=1).argmax()
+        self.alpha_, self.sigma_x_, self.sigma_a_ = (
+            float(np.median(trace[name][top]) if name in trace else getattr(self, name))
+            for name in ("alpha", "sigma_x", "sigma_a")
+        )
+        chains.warn_of_disagreement(rhat)
+        return self
+
+    def steps(self, X: ArrayLike) -> Iterator[FeatureState]:
+        """The first chain of `fit` on X (n, D): its start, then its state after each sweep."""
+        model, init, schedule, rng = self._prepare(X)
+        chain = _start_chain(model, init, next(chains.streams(rng, schedule.n_chains)))
+        yield as_state(model, chain.now(), 0)
+        for sweep in range(1, schedule.n_warmup + schedule.n_sweeps + 1):
+            chain.advance(1)
+            yield as_state(model, chain.now(), sweep)
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The probability that each row of X (m, D) has each feature, shape (m, K).
+
+        Each row is the next customer, with `components_` and `sigma_x_` taken as known and no new
+        features on offer. That is exact for up to eight features, and approximate for more.
+        """
+        check_is_fitted(self)
+        table = as_table(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        shares = self.features_.sum(axis=0) / (len(self.features_) + 1)
+        return feature_probabilities(table, self.components_, shares, self.sigma_x_)
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """The rows (m, D), free of noise, that features or their probabilities (m, K) add up to."""
+        check_is_fitted(self)
+        Z = as_array("X", X)
+        if Z.ndim != 2 or Z.shape[1] != self.n_features_:
+            raise ValueError(
+                f"X must have a column for each of {self.n_features_} features, got shape {Z.shape}"
+            )
+        return Z @ self.components_
+
+    def summary(self) -> Summary:
+        """The number of features, the scales, the chains' agreement, and a row for each feature."""
+        check_is_fitted(self)
+        low, high = np.quantile(self.trace_["n_features"], [0.05, 0.95], method="nearest")
+        notes = [
+            f"Rows: {len(self.features_):,}. Features: {self.n_features_}; "
+            f"90% of draws have from {low} to {high}.",
+            f"Noise sigma_x = {self.sigma_x_:.3g}, components sigma_a = {self.sigma_a_:.3g}, "
+            f"alpha = {self.alpha_:.2g}.",
+            chains.describe_agreement(self.rhat_),
+        ]
+        return Summary(notes, describe_features(self.features_, self.components_, self._names))
+
+    def _prepare(
+        self, X: ArrayLike
+    ) -> tuple[Model, np.ndarray | None, chains.Schedule, np.random.Generator]:
+        schedule = chains.as_schedule(self.n_chains, self.n_warmup, self.n_sweeps)
+        model = as_model(as_table(X), self.alpha, self.sigma_x, self.sigma_a, self.recombine)
+        init = None if self.init is None else as_start(self.init, len(model.X))
+        return model, init, schedule, as_generator(self.random_state)
+
+
+def _start_chain(model: Model, init: np.ndarray | None, rng: np.random.Generator) -> FeatureChain:
+    if init is not None:
+        return FeatureChain(model, init, model.hyperparameters, rng)
+    start = find_start(model, rng)
+    return FeatureChain(model, start.Z, start.hyperparameters, rng)

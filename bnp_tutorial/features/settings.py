@@ -1,0 +1,65 @@
+"""Check the data and the estimator's parameters, and put them in units of the data's own size."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnp_tutorial.arguments import as_number, refuse_above
+from bnp_tutorial.features.hyperprior import NOISE_RANGE
+from bnp_tutorial.features.sampler import Model
+from bnp_tutorial.features.state import MAX_FEATURES
+from bnp_tutorial.processes.buffet import MAX_CUSTOMERS, as_features
+
+MAX_COLUMNS = 100_000
+_PROPOSALS_A_SWEEP = 30
+_GIVEN_RANGE = 1e6  # of a given scale, either side of the unit; beyond it rounding takes over
+
+
+def as_model(
+    X: np.ndarray,
+    alpha: float | None,
+    sigma_x: float | None,
+    sigma_a: float | None,
+    recombine: bool,
+) -> Model:
+    refuse_above(MAX_CUSTOMERS, X.shape[0], "rows", ": fit a sample, and transform the rest")
+    refuse_above(MAX_COLUMNS, X.shape[1], "columns")
+    if not isinstance(recombine, bool | np.bool_):
+        raise ValueError(f"recombine must be True or False, got {recombine!r}")
+    unit = typical_size(X)
+    scales = [_as_scale("sigma_x", sigma_x, unit), _as_scale("sigma_a", sigma_a, unit)]
+    start = np.array([*scales, 1.0 if alpha is None else as_number("alpha", alpha, above=0)])
+    learn = np.array([sigma_x is None, sigma_a is None, alpha is None])
+    return Model(X / unit, unit, start, learn, _PROPOSALS_A_SWEEP if recombine else 0)
+
+
+def as_start(init: ArrayLike, n: int) -> np.ndarray:
+    Z = as_features("init", init, n)
+    refuse_above(MAX_FEATURES - 1, Z.shape[1], "features in init")
+    return Z
+
+
+def typical_size(X: np.ndarray) -> float:
+    """The root mean square of a large but not a wild row: the 90th centile of those not zero."""
+    largest = max(X.max(), -X.min())
+    if largest == 0:
+        return 1.0
+    sizes = largest * np.sqrt(np.mean((X / largest) ** 2, axis=1))
+    unit = float(np.quantile(sizes[sizes > 0], 0.9, method="lower"))
+    if sizes.max() > NOISE_RANGE * unit:
+        raise ValueError(
+            f"the row at position {sizes.argmax()} is {sizes.max() / unit:.2g} times as large as "
+            f"a typical one, and the limit is {NOISE_RANGE:,.0f}: drop it, or correct it"
+        )
+    return unit
+
+
+def _as_scale(name: str, value: float | None, unit: float) -> float:
+    if value is None:
+        return 1.0
+    ratio = as_number(name, value, above=0) / unit
+    if not 1 / _GIVEN_RANGE <= ratio <= _GIVEN_RANGE:
+        raise ValueError(
+            f"{name} must be within a factor of {_GIVEN_RANGE:,.0f} of the data's typical size, "
+            f"{unit:.3g}, got {value!r}"
+        )
+    return ratio
