@@ -3,11 +3,15 @@ from . import plots as plots
 from .families.beta_bernoulli import BetaBernoulli as BetaBernoulli
 from .families.normal_inverse_wishart import NormalInverseWishart as NormalInverseWishart
 from .families.normal_known_variance import NormalKnownVariance as NormalKnownVariance
+from .features.estimator import LatentFeatureModel as LatentFeatureModel
 from .inference.enumeration import all_partitions as all_partitions
 from .inference.enumeration import exact_posterior as exact_posterior
 from .inference.labels import variation_of_information as variation_of_information
 from .mixture.dp_mixture import DPMixture as DPMixture
 from .mixture.vb_mixture import VBGaussianMixture as VBGaussianMixture
+from .processes.buffet import left_ordered as left_ordered
+from .processes.buffet import log_buffet_probability as log_buffet_probability
+from .processes.buffet import serve_customers as serve_customers
 from .processes.dirichlet import dirichlet_log_density as dirichlet_log_density
 from .processes.dirichlet import sample_dirichlet as sample_dirichlet
 from .processes.dirichlet import sample_log_dirichlet as sample_log_dirichlet

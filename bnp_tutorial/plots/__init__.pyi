@@ -1,3 +1,5 @@
+from .features import feature_matrix as feature_matrix
+from .features import image_strip as image_strip
 from .mixture import cluster_strips as cluster_strips
 from .mixture import coclustering_matrix as coclustering_matrix
 from .mixture import density_band as density_band
