@@ -13,7 +13,7 @@ from bnp_tutorial.features.new_rows import feature_probabilities
 from bnp_tutorial.features.results import FeatureState, as_state, as_trace, describe_features, tidy
 from bnp_tutorial.features.sampler import FeatureChain, Model
 from bnp_tutorial.features.settings import as_model, as_start
-from bnp_tutorial.features.start import find_start
+from bnp_tutorial.features.start import start_chain
 from bnp_tutorial.inference import chains
 from bnp_tutorial.inference.summary import Summary
 from bnp_tutorial.tables import as_table, column_names
@@ -97,7 +97,7 @@ class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         started = []
 
         def start(rng: np.random.Generator) -> FeatureChain:
-            started.append(chain := _start_chain(model, init, rng))
+            started.append(chain := start_chain(model, init, rng))
             return chain
 
         trace = as_trace(model, chains.run_chains(start, schedule, 1, rng).trace)
@@ -119,7 +119,7 @@ class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def steps(self, X: ArrayLike) -> Iterator[FeatureState]:
         """The first chain of `fit` on X (n, D): its start, then its state after each sweep."""
         model, init, schedule, rng = self._prepare(X)
-        chain = _start_chain(model, init, next(chains.streams(rng, schedule.n_chains)))
+        chain = start_chain(model, init, next(chains.streams(rng, schedule.n_chains)))
         yield as_state(model, chain.now(), 0)
         for sweep in range(1, schedule.n_warmup + schedule.n_sweeps + 1):
             chain.advance(1)
@@ -167,10 +167,3 @@ class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         model = as_model(as_table(X), self.alpha, self.sigma_x, self.sigma_a, self.recombine)
         init = None if self.init is None else as_start(self.init, len(model.X))
         return model, init, schedule, as_generator(self.random_state)
-
-
-def _start_chain(model: Model, init: np.ndarray | None, rng: np.random.Generator) -> FeatureChain:
-    if init is not None:
-        return FeatureChain(model, init, model.hyperparameters, rng)
-    start = find_start(model, rng)
-    return FeatureChain(model, start.Z, start.hyperparameters, rng)

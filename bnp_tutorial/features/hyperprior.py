@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnp_tutorial.compiled import compiled, compiled_apart, compiled_methods
+from bnp_tutorial.compiled import compiled, compiled_methods, kernel
 from bnp_tutorial.features.likelihood import log_likelihood
 from bnp_tutorial.features.state import SIGMA_A, Features
 from bnp_tutorial.inference.slice_sampling import slice_step
@@ -39,7 +39,10 @@ class LogScalePosterior(NamedTuple):
         return log_likelihood(self.features) + log_scale_prior(self.which, log_sigma)
 
 
-@compiled_apart
-def resample_scale(features: Features, which: int, rng: np.random.Generator) -> None:
-    target = LogScalePosterior(features, which)
-    features.sigmas[which] = math.exp(slice_step(target, math.log(features.sigmas[which]), rng))
+@kernel
+def resample_scales(features: Features, learn: np.ndarray, rng: np.random.Generator) -> None:
+    sigmas = features.sigmas
+    for which in range(len(sigmas)):
+        if learn[which]:
+            target = LogScalePosterior(features, which)
+            sigmas[which] = math.exp(slice_step(target, math.log(sigmas[which]), rng))

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnp_tutorial.compiled import kernel
 from bnp_tutorial.features.gibbs import gibbs_sweep
-from bnp_tutorial.features.hyperprior import draw_alpha, log_scale_prior, resample_scale
+from bnp_tutorial.features.hyperprior import draw_alpha, log_scale_prior, resample_scales
 from bnp_tutorial.features.likelihood import log_likelihood
 from bnp_tutorial.features.recombine import recombine
 from bnp_tutorial.features.rows import Row, make_row
@@ -104,9 +104,7 @@ def run_sweeps(
             gibbs_sweep(features, row, alpha, rng)
         if n_features(features) < MAX_FEATURES:
             recombine(features, row.order, alpha, harmonic, n_proposals, rng)
-        for which in range(_ALPHA):
-            if learn[which]:
-                resample_scale(features, which, rng)
+        resample_scales(features, learn, rng)
         if learn[_ALPHA]:
             alpha = draw_alpha(n_features(features), harmonic, rng)
 

@@ -6,15 +6,25 @@ with few rows, and each time that it takes in more, it begins again from a large
 
 import numpy as np
 
-from bnp_tutorial.features.hyperprior import NOISE_RANGE
+from bnp_tutorial.features.hyperprior import NOISE_RANGE, resample_scales
 from bnp_tutorial.features.sampler import FeatureChain, Model, Snapshot
 from bnp_tutorial.features.state import SIGMA_A, SIGMA_X
 
 _FIRST_ROWS, _ROWS_OF_A_TRY = 25, 200
 _ROWS_VISITED, _FEWEST_SWEEPS, _MOST_SWEEPS = 10_000, 10, 100  # in one stage
 _HOT, _COOL = 1.5, 0.05  # the floor under sigma_x, as multiples of the data's spread
-_SWEEPS_TO_SETTLE = 3
+_SWEEPS_TO_SETTLE, _DRAWS_TO_SETTLE = 3, 20
 _SMALLEST_SCALE = 2 / NOISE_RANGE
+
+
+def start_chain(model: Model, init: np.ndarray | None, rng: np.random.Generator) -> FeatureChain:
+    if init is None:
+        start = find_start(model, rng)
+        return FeatureChain(model, start.Z, start.hyperparameters, rng)
+    chain = FeatureChain(model, init, model.hyperparameters, rng)
+    for _ in range(_DRAWS_TO_SETTLE):  # scales that do not suit `init` would scramble it
+        resample_scales(chain.features, model.learn, rng)
+    return chain
 
 
 def find_start(model: Model, rng: np.random.Generator) -> Snapshot:

@@ -87,6 +87,7 @@ def test_steps_are_the_first_chain_and_leave_the_data_alone():
     model = LatentFeatureModel(init=init, **QUICK).fit(data)
     states = list(model.steps(data))
     assert np.array_equal(states[0].features, TRUTH)
+    assert states[0].sigma_x == pytest.approx(0.5, rel=0.1)
     assert [state.log_joint for state in states[11:]] == pytest.approx(model.trace_["log_joint"][0])
     assert np.array_equal(data, X) and np.array_equal(init, TRUTH)
 
@@ -96,7 +97,7 @@ def test_recombining_leaves_a_mode_that_holds_gibbs():
     trap = np.column_stack([a & b, a & ~b & 1, b & ~a & 1, c, d])
     given = {"sigma_x": 0.5, "sigma_a": 0.5, "init": trap} | QUICK
     ends = [LatentFeatureModel(recombine=on, **given).fit(X) for on in [False, True]]
-    assert [finds_the_shapes(end) for end in ends] == [False, True]
+    assert [end.n_features_ for end in ends] == [5, 4] and finds_the_shapes(ends[1])
 
 
 def test_chains_that_disagree_are_reported():
