@@ -6,7 +6,15 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-BENCHMARKS = ["gibbs", "variational", "recovery", "relational", "interfaces", "chapters"]
+BENCHMARKS = [
+    "gibbs",
+    "variational",
+    "recovery",
+    "relational",
+    "features",
+    "interfaces",
+    "chapters",
+]
 
 if __name__ == "__main__":
     os.environ["TQDM_DISABLE"] = "1"
