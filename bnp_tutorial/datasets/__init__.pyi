@@ -7,3 +7,4 @@ from .relational import load_kinships as load_kinships
 from .relational import load_nations as load_nations
 from .relational import make_blocks as make_blocks
 from .relational import make_purchases as make_purchases
+from .speeches import load_state_of_the_union as load_state_of_the_union

@@ -6,6 +6,6 @@ from typing import Any
 import pandas as pd
 
 
-def read_bundled(name: str, **options: Any) -> pd.DataFrame:
-    with (files(__package__) / "data" / f"{name}.csv").open("rb") as file:
+def read_bundled(name: str, suffix: str = "csv", **options: Any) -> pd.DataFrame:
+    with (files(__package__) / "data" / f"{name}.{suffix}").open("rb") as file:
         return pd.read_csv(file, **options)
