@@ -39,7 +39,13 @@ def test_plain_python_gives_the_same_chain_as_compiled_code():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "book/reference/library.md", "book/reference/relational.md"]
+    "page",
+    [
+        "README.md",
+        "book/reference/library.md",
+        "book/reference/relational.md",
+        "book/reference/features.md",
+    ],
 )
 def test_examples_in_the_docs_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
