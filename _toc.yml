@@ -16,11 +16,15 @@ parts:
   - caption: Relations
     chapters:
       - file: book/10_relational_model
+  - caption: Beyond the Dirichlet process
+    chapters:
+      - file: book/13_indian_buffet
   - caption: Reference
     chapters:
       - file: book/reference/notation
       - file: book/reference/library
       - file: book/reference/relational
+      - file: book/reference/features
       - file: book/reference/api
       - file: book/reference/checks
       - file: book/reference/speed
