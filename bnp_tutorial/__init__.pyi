@@ -7,6 +7,7 @@ from .features.estimator import LatentFeatureModel as LatentFeatureModel
 from .inference.enumeration import all_partitions as all_partitions
 from .inference.enumeration import exact_posterior as exact_posterior
 from .inference.labels import variation_of_information as variation_of_information
+from .inference.pitman_yor import fit_pitman_yor as fit_pitman_yor
 from .mixture.dp_mixture import DPMixture as DPMixture
 from .mixture.vb_mixture import VBGaussianMixture as VBGaussianMixture
 from .processes.buffet import left_ordered as left_ordered
