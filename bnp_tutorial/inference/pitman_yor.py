@@ -70,12 +70,12 @@ def fit_pitman_yor(
     >>> round(fit_pitman_yor(np.bincount(tables), random_state=0).discount, 1)
     0.6
     """
-    sizes, repeats = np.unique(_as_counts(counts), return_counts=True)
+    sizes = _as_counts(counts)
+    tally = np.column_stack(np.unique(sizes, return_counts=True))
     schedule = chains.as_schedule(n_chains, n_warmup, n_sweeps)
-    start = _as_start(alpha, discount)
-    prior = cast(Restaurant, TalliedRestaurant(*start, repeats))
+    prior = cast(Restaurant, TalliedRestaurant(*_as_start(alpha, discount)))
     learn = alpha is None, discount is None
-    chain = partial(_Chain, prior, sizes, int(sizes @ repeats), int(repeats.sum()), learn)
+    chain = partial(_Chain, prior, tally, int(sizes.sum()), len(sizes), learn)
     trace = chains.run_chains(chain, schedule, 1, as_generator(random_state)).trace
     medians = float(np.median(trace["alpha"])), float(np.median(trace["discount"]))
     learned = {name: trace[name] for name, varies in zip(trace, [True, *learn]) if varies}
@@ -85,18 +85,18 @@ def fit_pitman_yor(
 
 @compiled_methods
 class TalliedRestaurant(NamedTuple):
-    """`Restaurant`'s probability where `repeats[j]` tables have `sizes[j]` customers.
+    """`Restaurant`'s probability from a tally: rows of a size, and how many tables have it.
 
     Thousands of words share a few hundred counts, and this takes one term for each count.
     """
 
     alpha: float
     discount: float
-    repeats: np.ndarray
 
-    def log_probability(self, sizes: np.ndarray) -> float:
+    def log_probability(self, tally: np.ndarray) -> float:
         log_joins, n, n_tables = 0.0, 0, 0
-        for size, repeats in zip(sizes, self.repeats):
+        for j in range(len(tally)):
+            size, repeats = tally[j, 0], tally[j, 1]
             log_joins += repeats * log_rising(1 - self.discount, size - 1)
             n, n_tables = n + repeats * size, n_tables + repeats
         return log_joins + self.log_openings(n, n_tables)
@@ -110,13 +110,13 @@ class TalliedRestaurant(NamedTuple):
         return log_opens - log_rising(alpha + 1, n - 1)
 
     def changed(self, alpha: float, discount: float) -> "TalliedRestaurant":
-        return TalliedRestaurant(alpha, discount, self.repeats)
+        return TalliedRestaurant(alpha, discount)
 
 
 @dataclass
 class _Chain:
     prior: Restaurant
-    sizes: np.ndarray
+    tally: np.ndarray
     n: int
     n_tables: int
     learn: tuple[bool, bool]
@@ -124,17 +124,16 @@ class _Chain:
 
     def advance(self, at_most: int) -> chains.Batch:
         records = np.empty((min(at_most, _SWEEPS_PER_BATCH), 3))
-        run_sweeps(self.prior, self.sizes, self.n, self.n_tables, *self.learn, records, self.rng)
+        run_sweeps(self.prior, self.tally, self.n, self.n_tables, *self.learn, records, self.rng)
         self.prior = self.prior.changed(*records[-1, 1:])
-        return chains.Batch(
-            dict(zip(["log_joint", "alpha", "discount"], records.T)), records[:, :0]
-        )
+        trace = dict(zip(["log_joint", "alpha", "discount"], records.T))
+        return chains.Batch(trace, np.empty((len(records), 0)))
 
 
 @kernel
 def run_sweeps(
     prior: Restaurant,
-    sizes: np.ndarray,
+    tally: np.ndarray,
     n: int,
     n_tables: int,
     learn_alpha: bool,
@@ -149,8 +148,8 @@ def run_sweeps(
             prior = resample_alpha(prior, n, n_tables, rng, float(n_tables))
             log_prior = log_alpha_prior(prior.alpha, float(n_tables))
         if learn_discount:
-            prior = resample_discount(prior, sizes, rng)
-        record[0] = log_prior + prior.log_probability(sizes)
+            prior = resample_discount(prior, tally, rng)
+        record[0] = log_prior + prior.log_probability(tally)
         record[1], record[2] = prior.alpha, prior.discount
 
 

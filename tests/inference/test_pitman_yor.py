@@ -16,8 +16,8 @@ COUNTS = [9, 4, 2, 2, 1, 1, 1, 1]
 
 
 def tallied(counts, alpha, discount):
-    sizes, repeats = np.unique(counts, return_counts=True)
-    return TalliedRestaurant(alpha, discount, repeats).log_probability(sizes)
+    tally = np.column_stack(np.unique(counts, return_counts=True))
+    return TalliedRestaurant(alpha, discount).log_probability(tally)
 
 
 @cases("crp", "pitman_yor")
