@@ -18,6 +18,7 @@ parts:
       - file: book/10_relational_model
   - caption: Beyond the Dirichlet process
     chapters:
+      - file: book/11_pitman_yor
       - file: book/13_indian_buffet
   - caption: Reference
     chapters:
