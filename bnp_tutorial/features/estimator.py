@@ -18,6 +18,9 @@ from bnp_tutorial.inference import chains
 from bnp_tutorial.inference.summary import Summary
 from bnp_tutorial.tables import as_table, column_names
 
+_USUAL_SWEEPS, _MOST_SWEEPS = 500, 8000
+_CELLS_VISITED = 5_000_000  # by a chain whose run is doubled
+
 
 class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Explains each row as the sum of the components of the features that it has, plus noise.
@@ -31,13 +34,18 @@ class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         The prior mean number of features in a row. None learns it, under a Gamma(1, 1) hyperprior.
     sigma_x, sigma_a : float, optional
         The standard deviations of the noise, and of a component's entries. None learns them.
-    n_sweeps, n_warmup : int
-        Sweeps that each chain keeps, and sweeps that it discards first.
+    n_sweeps : int, optional
+        Sweeps that each chain keeps. None is 500, doubled on a small table, within a limit, until
+        the chains agree.
+    n_warmup : int
+        Sweeps that each chain discards first.
     n_chains : int
     recombine : bool
         Whether each sweep also proposes changes to whole features.
     init : array (n, K) of zeros and ones, optional
         Where to start. None gives each chain an annealed search of its own.
+    n_jobs : int, optional
+        Chains that run at once. It does not change the result.
     random_state : int, Generator or None
 
     Attributes
@@ -74,11 +82,12 @@ class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         *,
         sigma_x: float | None = None,
         sigma_a: float | None = None,
-        n_sweeps: int = 500,
+        n_sweeps: int | None = None,
         n_warmup: int = 100,
         n_chains: int = 4,
         recombine: bool = True,
         init: ArrayLike | None = None,
+        n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.alpha = alpha
@@ -89,6 +98,7 @@ class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.n_chains = n_chains
         self.recombine = recombine
         self.init = init
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -163,7 +173,12 @@ class LatentFeatureModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def _prepare(
         self, X: ArrayLike
     ) -> tuple[Model, np.ndarray | None, chains.Schedule, np.random.Generator]:
-        schedule = chains.as_schedule(self.n_chains, self.n_warmup, self.n_sweeps)
+        n_sweeps = _USUAL_SWEEPS if self.n_sweeps is None else self.n_sweeps
+        schedule = chains.as_schedule(self.n_chains, self.n_warmup, n_sweeps, self.n_jobs)
         model = as_model(as_table(X), self.alpha, self.sigma_x, self.sigma_a, self.recombine)
         init = None if self.init is None else as_start(self.init, len(model.X))
+        if self.n_sweeps is None:
+            schedule = schedule._replace(
+                most_sweeps=min(_CELLS_VISITED // model.X.size, _MOST_SWEEPS)
+            )
         return model, init, schedule, as_generator(self.random_state)

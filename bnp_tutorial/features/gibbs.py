@@ -41,7 +41,8 @@ def update_row(
         toggle(features, row, k)
         log_toggled = log_predictive(features, row, n_own)
         prior_odds = m / (n - m) if row.z[k] else (n - m) / m
-        if rng.random() < 1 / (1 + math.exp(min(log_now - log_toggled, 700)) / prior_odds):
+        log_odds = math.log(prior_odds) + log_toggled - log_now
+        if rng.logistic() < log_odds:  # true with probability odds / (1 + odds)
             log_now = log_toggled
         else:
             toggle(features, row, k)

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,12 @@ def test_units_do_not_matter(factor):
     assert np.array_equal(scaled.features_, plain.features_)
     np.testing.assert_allclose(scaled.components_, factor * plain.components_)
     np.testing.assert_allclose(scaled.transform(factor * X), plain.transform(X), atol=1e-9)
+
+
+def test_threads_do_not_change_the_result():
+    one, two = (LatentFeatureModel(**QUICK | {"n_chains": 2}, n_jobs=j) for j in [1, 2])
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # short chains
+        assert np.array_equal(one.fit(X).trace_["log_joint"], two.fit(X).trace_["log_joint"])
 
 
 def test_given_values_are_kept_in_the_datas_units():

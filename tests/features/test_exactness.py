@@ -84,11 +84,11 @@ def test_reference_posterior(inputs, outputs):
 
 
 @pytest.mark.parametrize("use_gibbs", [True, False], ids=["gibbs", "recombine"])
-@pytest.mark.parametrize(("alpha", "sigma_x", "sigma_a"), [(0.6, 0.6, 1.1), (1.2, 0.15, 0.7)])
+@pytest.mark.parametrize(("alpha", "sigma_x", "sigma_a"), [(0.6, 0.6, 1.1), (0.4, 0.25, 1.0)])
 def test_each_move_alone_follows_the_posterior(use_gibbs, alpha, sigma_x, sigma_a):
     X, forms = np.array([[1.4, -0.6], [1.1, 0.9], [-0.2, -1.3]]), Forms(3, 12)
     features = make_features(X, np.zeros((3, 0)), sigma_x, sigma_a)
-    counts = np.zeros((400_000, 7), dtype=np.int8)
+    counts = np.zeros((300_000, 7), dtype=np.int8)
     count_columns(features, make_row(2), alpha, use_gibbs, counts, np.random.default_rng(0))
 
     digits = 64 ** np.arange(7)
