@@ -63,6 +63,16 @@ def test_recovers_the_parameters_of_a_large_restaurant(alpha, discount):
     assert abs(fit.alpha - alpha) < 4 * fit.trace["alpha"].std()
 
 
+def test_a_mixture_of_distant_clusters_learns_the_discount_of_their_sizes():
+    labels = np.repeat(np.arange(len(COUNTS)), COUNTS)
+    base = bnp.NormalKnownVariance(sd=1e-3, prior_mean=0, prior_sd=1000)
+    mixture = bnp.DPMixture(2.0, discount=None, base=base, n_sweeps=5000, random_state=0)
+    drawn = mixture.fit(100.0 * labels[:, None]).trace_["discount"]
+    grid = (np.arange(400) + 0.5) / 400
+    weights = np.exp([Restaurant(2.0, d).log_probability(COUNTS) for d in grid])
+    bnp.check("discount", np.average(grid, weights=weights), markov_chain=drawn.ravel())
+
+
 def test_any_container_of_counts_gives_the_same_fit():
     counter = collections.Counter(dict(enumerate(COUNTS)))
     forms = [COUNTS, counter, pd.Series(counter), np.array([0.0, *COUNTS[::-1]])]
