@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from bnp_tutorial.arguments import RandomState, as_count, as_generator, as_labels, as_number, refuse_above
+from bnp_tutorial.arguments import (
+    RandomState,
+    as_count,
+    as_generator,
+    as_labels,
+    as_number,
+    refuse_above,
+)
 from bnp_tutorial.families.family import Family, log_predictives
 from bnp_tutorial.families.normal_inverse_wishart import from_groups
 from bnp_tutorial.inference import chains
@@ -277,4 +284,4 @@ class DPMixture(MixtureEstimator):
         n_warmup = min(usual, 250) if self.n_warmup is None else self.n_warmup
         n_sweeps = usual if self.n_sweeps is None else self.n_sweeps
         schedule = chains.as_schedule(self.n_chains, n_warmup, n_sweeps, self.n_jobs)
-        return schedule._replace(most_sweeps=min(affordable, 4 * usual) * (self.n_sweeps is None))
+        return schedule._replace(most_sweeps=min(affordable, 16 * usual) * (self.n_sweeps is None))
