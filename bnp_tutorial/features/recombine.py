@@ -38,7 +38,7 @@ def recombine(
     log_now = log_likelihood(features)
     for _ in range(n_proposals):
         kind, K = int(3 * rng.random()), n_features(features)
-        if (MAX_FEATURES if kind == CREATE else 0) == K:
+        if (kind == CREATE and K == MAX_FEATURES) or (kind != CREATE and K == 0):
             continue
         if kind == CREATE:
             _draw_from_prior(features, open_feature(features), harmonic, rng)
@@ -51,11 +51,11 @@ def recombine(
             log_odds += math.log(alpha * harmonic / (K + 1))
         elif kind == REMOVE:
             log_odds -= math.log(alpha * harmonic / K)
-            features.tally[0] -= 1
+            features.tally[0] -= 1  # K falls, and the donor is out of sight
         log_proposed = log_likelihood(features)
         if -rng.standard_exponential() < log_odds + log_proposed - log_now:
             log_now = log_proposed
-        else:
+        else:  # rejected: bring the donor back into sight, switch again, and restore K
             features.tally[0] = donor + 1
             switch(features, chosen, donor)
             features.tally[0] = K
