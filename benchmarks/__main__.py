@@ -11,6 +11,7 @@ BENCHMARKS = [
     "variational",
     "recovery",
     "relational",
+    "topics",
     "features",
     "interfaces",
     "chapters",

@@ -44,6 +44,7 @@ def test_plain_python_gives_the_same_chain_as_compiled_code():
         "README.md",
         "book/reference/library.md",
         "book/reference/relational.md",
+        "book/reference/topics.md",
         "book/reference/features.md",
     ],
 )

@@ -1,3 +1,4 @@
+from .bars import make_bars as make_bars
 from .features import make_block_images as make_block_images
 from .mixtures import load_faithful as load_faithful
 from .mixtures import load_galaxies as load_galaxies
