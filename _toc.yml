@@ -18,13 +18,16 @@ parts:
       - file: book/10_relational_model
   - caption: Beyond the Dirichlet process
     chapters:
+      - file: book/11_pitman_yor
       - file: book/12_hierarchical_dp
+      - file: book/13_indian_buffet
   - caption: Reference
     chapters:
       - file: book/reference/notation
       - file: book/reference/library
       - file: book/reference/relational
       - file: book/reference/topics
+      - file: book/reference/features
       - file: book/reference/api
       - file: book/reference/checks
       - file: book/reference/speed

@@ -6,7 +6,16 @@ import sys
 
 from threadpoolctl import threadpool_limits
 
-BENCHMARKS = ["gibbs", "variational", "recovery", "relational", "topics", "interfaces", "chapters"]
+BENCHMARKS = [
+    "gibbs",
+    "variational",
+    "recovery",
+    "relational",
+    "topics",
+    "features",
+    "interfaces",
+    "chapters",
+]
 
 if __name__ == "__main__":
     os.environ["TQDM_DISABLE"] = "1"

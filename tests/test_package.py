@@ -45,6 +45,7 @@ def test_plain_python_gives_the_same_chain_as_compiled_code():
         "book/reference/library.md",
         "book/reference/relational.md",
         "book/reference/topics.md",
+        "book/reference/features.md",
     ],
 )
 def test_examples_in_the_docs_run(page):
