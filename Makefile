@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+# A file for each core, so each keeps to one thread.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 # Jupyter finds the kernel's python on the PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -11,8 +13,8 @@ book: $(READY)  ## run the chapters and render _build/html/index.html
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
 
 test: $(READY)  ## the tests, then every chapter against its stored outputs
-	$(BIN)/pytest $(PYTEST_FLAGS)
-	$(BIN)/pytest --nbval book $(PYTEST_FLAGS)
+	$(PYTEST) $(PYTEST_FLAGS)
+	$(PYTEST) --nbval book $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -25,7 +27,7 @@ lab: $(READY)  ## open the chapters in JupyterLab
 outputs: $(READY)  ## refresh the stored outputs of all chapters, or of CHAPTERS
 	$(BIN)/python book/_tools/refresh_outputs.py $(CHAPTERS)
 
-bench: $(READY)  ## time the library beside its peers; BENCHMARKS picks some
+bench: $(READY)  ## time the library beside its peers and write the speed page; BENCHMARKS picks sections
 	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/peers -r benchmarks/peers.txt
 	PYTHONPATH=.venv/peers $(BIN)/python -m benchmarks $(BENCHMARKS)
 

@@ -1,4 +1,8 @@
-"""What each chapter costs in a live kernel, with its compiled kernels already on disk."""
+"""The chapters
+
+Elapsed time in a live kernel, with compiled code already on disk. A frame's time is for drawing and
+encoding it.
+"""
 
 import json
 from collections.abc import Iterator

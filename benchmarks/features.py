@@ -1,4 +1,7 @@
-"""The latent feature model on the block images: speed, scaling in n, and recovery."""
+"""The latent feature model
+
+Noisy sums of four block images. The error is the root mean square, per pixel, after denoising.
+"""
 
 import warnings
 from collections.abc import Iterator

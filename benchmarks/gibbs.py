@@ -1,4 +1,9 @@
-"""`DPMixture` beside dpmmlearn: the same model, one chain, the whole `fit`."""
+"""The sampler
+
+`DPMixture` beside dpmmlearn 0.0.1b1: the same model, with α = 1, one long chain and default moves.
+The time is the whole `fit`. An effective draw counts a chain's correlation against it, and the mean
+number of clusters shows that the two sample the same posterior.
+"""
 
 from collections.abc import Iterator
 
@@ -10,7 +15,7 @@ from dpmmlearn.probability import NormInvChi2
 from benchmarks.measure import header, row, seconds
 from bnp_tutorial import DPMixture, NormalInverseWishart, datasets
 
-OUR_SWEEPS, PEER_SWEEPS = 100_000, 4000
+OUR_SWEEPS, PEER_SWEEPS = 100_000, 12_000
 
 
 class TracedDPMM(DPMM):

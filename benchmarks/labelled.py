@@ -21,6 +21,10 @@ FROM_R = {
     "vegetable oils": ("modeldata", "oils", ["class"], "palmitic", "eicosenoic"),
     "blue jays": ("Stat2Data", "BlueJays", ["KnownSex"], "BillDepth", "Skull"),
     "tissues": ("dslabs", "tissue_gene_expression", ["y"], "x.MAML1", "x.GSAP"),
+    "possums": ("DAAG", "possum", ["Pop"], "hdlngth", "belly"),
+    "soils": ("carData", "Soils", ["Depth"], "pH", "Conduc"),
+    "cuckoo eggs": ("DAAG", "cuckoos", ["species"], "length", "breadth"),
+    "wolves": ("heplots", "Wolves", ["location"], "x1", "x9"),
 }
 
 

@@ -1,4 +1,8 @@
-"""How often a default `VBGaussianMixture` finds exactly the true number of clusters."""
+"""Finding the number of clusters
+
+How often a default `VBGaussianMixture` finds exactly the true number, on 5,000 rows from
+`make_sheared_clusters`.
+"""
 
 from collections.abc import Iterator
 

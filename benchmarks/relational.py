@@ -1,4 +1,8 @@
-"""`InfiniteRelationalModel`: sweeps beside hirm, a large sparse array, recovery and prediction."""
+"""The relational model
+
+Our whole `fit` divided by its sweeps, against one Gibbs sweep of the Python package hirm 0.1.3, on
+noisy cubes of 4 × 4 × 4 blocks. Precision on the real tables depends on which cells are held out.
+"""
 
 import itertools
 import multiprocessing

@@ -1,19 +1,22 @@
-"""`HDPTopicModel` beside tomotopy on Reuters, its recovery of the bars, and how it scales."""
+"""The topic model
+
+`HDPTopicModel` beside `tomotopy.HDPModel(alpha=5, gamma=5, eta=0.1)` on the Reuters sample of the
+`lda` package, with a tenth of the tokens held out. A speed-up compares the times to one perplexity,
+and our schedule is the shortest of a fixed list that reaches it. Our perplexities average over
+draws, so the peer's is also given averaged. The other tables are on simulated documents.
+"""
 
 import itertools
-import multiprocessing
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import lda.datasets
 import numpy as np
 import tomotopy
 from scipy import sparse
 
-from benchmarks.measure import header, row, seconds
+from benchmarks.measure import header, in_new_process, peak_megabytes, row, seconds
 from bnp_tutorial import HDPTopicModel, datasets
 
 PEER_SWEEPS, PEER_ETA = 1000, 0.1
@@ -98,8 +101,7 @@ def scaling() -> Iterator[str]:
     names = "`fit` (s)", "`transform` (s)", "`perplexity` (s)", "`summary` (s)", "Peak MB", "Topics"
     yield header("Tokens, 100 + 40 sweeps", *names, "Perplexity", "Of the truth")
     for n_documents in (100, 1000, 10_000):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process:
-            yield fresh_process.submit(time_corpus, n_documents).result()
+        yield in_new_process(time_corpus, n_documents)
 
 
 def time_corpus(n_documents: int, length: int = 200, K: int = 50, V: int = 20_000) -> str:
@@ -121,11 +123,3 @@ def time_corpus(n_documents: int, length: int = 200, K: int = 50, V: int = 20_00
     truth = np.exp(-(more * np.log(shares[:100] @ topics)).sum() / more.sum())
     scores = f"{ours:,.0f}", f"{truth:,.0f}"
     return row(f"{X.sum():,}", *times, peak_megabytes(), model.n_topics_, *scores)
-
-
-def peak_megabytes() -> str:
-    """Linux's figure for this process alone: `getrusage` would inherit its parent's peak."""
-    status = Path("/proc/self/status")
-    if not status.exists():
-        return "unknown"
-    return f"{int(status.read_text().split('VmHWM:')[1].split()[0]) / 1000:,.0f}"

@@ -1,4 +1,11 @@
-"""`VBGaussianMixture` beside scikit-learn's `BayesianGaussianMixture`, with 20 components."""
+"""The variational fit
+
+`VBGaussianMixture` beside scikit-learn's `BayesianGaussianMixture`, each with 20 full-covariance
+components. An iteration's time is the difference between a short and a longer `fit`. One Gaussian
+is our worst case, since no responsibility is small enough to skip. The second table is our default
+fit against those 20 components run to convergence. ARI is the adjusted Rand index against the true
+clusters, where 1 is perfect.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -13,7 +20,7 @@ from sklearn.mixture import BayesianGaussianMixture
 from benchmarks.measure import header, row, seconds
 from bnp_tutorial import VBGaussianMixture, datasets
 
-SHAPES = [(100_000, 2), (100_000, 16), (20_000, 64)]
+SHAPES = [(100_000, 2), (100_000, 3), (100_000, 16), (20_000, 64)]
 K = 20
 
 
@@ -31,16 +38,24 @@ def run() -> Iterator[str]:
             yield row(name, f"{n:,}", D, f"{ours:.1f}", f"{peer:.0f}", f"**{peer / ours:.1f}×**")
 
     yield header(
-        "Whole fit: 5 clusters, n = 100,000, D = 2", "Seconds", "Clusters", "ARI", "Converged"
+        "Whole fit: 5 clusters, n = 100,000, D = 2",
+        "Seconds",
+        "Clusters",
+        "ARI",
+        "Converged",
+        "Ratio",
     )
     X, truth = datasets.make_sheared_clusters(5, 2, 100_000, random_state=0)
+    times = []
     for name, model, repeats in [
         ("ours, defaults", VBGaussianMixture(random_state=0), 2),
         ("scikit-learn", BayesianGaussianMixture(n_components=K, max_iter=500, random_state=0), 1),
     ]:
         time, labels = seconds(partial(model.fit, X), repeats), model.predict(X)
         score = adjusted_rand_score(truth, labels)
-        yield row(name, f"{time:.2f}", len(set(labels)), f"{score:.2f}", model.converged_)
+        times.append(time)
+        ratio = f"**{time / times[0]:.0f}×**" if len(times) > 1 else ""
+        yield row(name, f"{time:.2f}", len(set(labels)), f"{score:.2f}", model.converged_, ratio)
 
 
 def gaussian(n: int, D: int) -> np.ndarray:

@@ -68,7 +68,10 @@ def allocating(function: Function) -> Function:
 
 
 def compiled_methods(cls: Class) -> Class:
-    """Let kernels call the methods of a NamedTuple class. A reader's methods may create arrays."""
+    """Let kernels call the methods of a NamedTuple class. A reader's methods may create arrays.
+
+    Ours count no references, so they must not return a tuple that holds an array.
+    """
     options = _INNER_LOOP
     if not _is_ours(cls):
         options = _INNER_LOOP | {"_nrt": True}

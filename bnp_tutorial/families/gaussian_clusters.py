@@ -13,6 +13,7 @@ from bnp_tutorial.compiled import allocating, compiled, compiled_apart, compiled
 from bnp_tutorial.families import stacks
 from bnp_tutorial.families.family import SAFE_REMAINDER, Parameters, copy_into
 from bnp_tutorial.families.gaps import Gaps, fill_gaps, room_for_gaps, shift_gaps
+from bnp_tutorial.quick import quick_log
 
 PRIOR = -1  # the last row of each array holds the prior
 
@@ -37,7 +38,8 @@ class GaussianClusters(NamedTuple):
     whitener: np.ndarray  # (K, G, B, B)
     log_det: np.ndarray  # (K,): log |psi|
     log_height: np.ndarray  # by size: the predictive's log normaliser, but for its term in |psi|
-    scratch: np.ndarray  # (D,)
+    log_heights_below: np.ndarray  # by size: their sum over all smaller sizes
+    scratch: np.ndarray  # (B,)
 
     def log_predictive(self, k: int, x: np.ndarray) -> float:
         """The Student-t density."""
@@ -51,15 +53,15 @@ class GaussianClusters(NamedTuple):
         return log_peak + (self.nu[k] - 1) / 2 * log_growth
 
     def log_marginal(self, k: int) -> float:
-        """The posterior's normalising constant over the prior's."""
-        (_, G, B), nu, nu0 = self.mu.shape, self.nu[k], self.nu[PRIOR]
-        log_kappas = math.log(self.kappa[PRIOR] / self.kappa[k])
-        per_group = B / 2 * (log_kappas - self.size[k] * math.log(math.pi))
-        per_group += log_gammas(nu, B) - log_gammas(nu0, B)
-        return G * per_group + (nu0 * self.log_det[PRIOR] - nu * self.log_det[k]) / 2
+        """The product of the points' successive predictives, in which all but two |psi| cancel."""
+        log_dets = self.nu[PRIOR] * self.log_det[PRIOR] - self.nu[k] * self.log_det[k]
+        return self.log_heights_below[self.size[k]] + log_dets / 2
 
     def log_growth(self, k: int, x: np.ndarray, gain: float) -> float:
         """By how much log |psi| grows with gain * (x - mu)(x - mu)'. NaN if too little is left."""
+        if len(x) == 1:  # the loops below would cost more than the sum
+            growth = 1 + gain * self.whitened(k, 0, 0, x) ** 2
+            return quick_log(growth) if growth >= SAFE_REMAINDER else math.nan
         (_, G, B), growth, log_earlier = self.mu.shape, 1.0, 0.0
         for g in range(G):
             distance = 0.0
@@ -68,7 +70,7 @@ class GaussianClusters(NamedTuple):
             if 1 + gain * distance < SAFE_REMAINDER:
                 return math.nan
             growth, log_earlier = _multiply(growth, 1 + gain * distance, log_earlier)
-        return log_earlier + math.log(growth)
+        return log_earlier + quick_log(growth)
 
     def whitened(self, k: int, g: int, row: int, x: np.ndarray) -> float:
         total, first = 0.0, g * self.mu.shape[2]
@@ -108,7 +110,7 @@ class GaussianClusters(NamedTuple):
         self.size[k] += count
         self.kappa[k] = self.kappa[PRIOR] + self.size[k]
         self.nu[k] = self.nu[PRIOR] + self.size[k]
-        self.log_det[k] += log_earlier + math.log(growth)
+        self.log_det[k] += log_earlier + quick_log(growth)
         return True
 
     def clear(self, k: int) -> None:
@@ -165,6 +167,7 @@ def empty_gaussians(base: Base, capacity: int, max_size: int) -> GaussianCluster
         whitener=np.zeros((rows, G, B, B)),
         log_det=np.zeros(rows),
         log_height=np.zeros(max_size + 1),
+        log_heights_below=np.zeros(max_size + 2),
         scratch=np.zeros(B),
     )
     set_prior(clusters, base)
@@ -193,6 +196,7 @@ def set_prior(clusters: GaussianClusters, base: Base) -> None:
     for n in range(len(clusters.log_height)):
         kappa, nu = base.kappa + n, base.nu + n
         clusters.log_height[n] = G * (this + B / 2 * math.log(kappa / (math.pi * (kappa + 1))))
+        clusters.log_heights_below[n + 1] = clusters.log_heights_below[n] + clusters.log_height[n]
         this, following = following, this + math.log((nu + 1) / (nu + 1 - B))
 
 
@@ -208,18 +212,9 @@ def draw_parameters(
     return stacks.blend(1.0, centre, 1 / math.sqrt(clusters.kappa[k]), noise), root
 
 
-@compiled_apart
-def log_gammas(nu: float, B: int) -> float:
-    """The log of the multivariate gamma function at nu / 2, but for a constant."""
-    result = 0.0
-    for d in range(B):
-        result += math.lgamma((nu - d) / 2)
-    return result
-
-
 @compiled
 def log_gamma_ratio(nu: float, B: int) -> float:
-    """log_gammas(nu + 1) - log_gammas(nu)."""
+    """How the log of the multivariate gamma function at nu / 2 grows when nu rises by 1."""
     return math.lgamma((nu + 1) / 2) - math.lgamma((nu + 1 - B) / 2)
 
 
@@ -253,7 +248,7 @@ def _condition(
 
 @compiled_apart
 def _copy_row(clusters: GaussianClusters, source: int, target: int) -> None:
-    size, kappa, nu, mu, whitener, log_det, _, _ = clusters
+    size, kappa, nu, mu, whitener, log_det, _, _, _ = clusters
     size[target], kappa[target], nu[target] = size[source], kappa[source], nu[source]
     log_det[target] = log_det[source]
     for g in range(mu.shape[1]):

@@ -8,6 +8,7 @@ from bnp_tutorial.compiled import compiled
 from bnp_tutorial.families.family import Clusters
 from bnp_tutorial.inference.partition import UNSEATED, Partition, put_in, take_out
 from bnp_tutorial.processes.finite_mixture import PartitionPrior
+from bnp_tutorial.quick import quick_exp
 
 
 @compiled
@@ -42,7 +43,7 @@ def times_seating(
         k = partition.options[j]
         others = partition.sizes[k] - (k == own)
         seating = prior.join_weight(others) if j < K else prior.open_weight(K)
-        weights[j] = seating * math.exp(weights[j] - largest)
+        weights[j] = seating * quick_exp(weights[j] - largest)
         total += weights[j]
     return total
 
@@ -52,9 +53,9 @@ def draw_option(
     partition: Partition, weights: np.ndarray, total: float, rng: np.random.Generator
 ) -> int:
     j, remaining = 0, rng.random() * total
-    while j < partition.n_clusters() and remaining >= weights[j]:
-        remaining -= weights[j]
-        j += 1
+    for option in range(partition.n_clusters()):
+        remaining -= weights[option]
+        j += remaining >= 0
     return partition.options[j]
 
 

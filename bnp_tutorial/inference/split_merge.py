@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from bnp_tutorial.compiled import compiled
+from bnp_tutorial.compiled import compiled, compiled_apart
 from bnp_tutorial.families.family import Clusters
-from bnp_tutorial.inference.partition import Partition, put_in, take_out
+from bnp_tutorial.inference.partition import UNSEATED, Partition, put_in, take_out
 from bnp_tutorial.processes.finite_mixture import PartitionPrior
+from bnp_tutorial.quick import quick_exp, quick_log
 
 N_TRIAL_CLUSTERS = 2  # `clusters` needs this many rows beyond the partition's capacity
 
@@ -25,76 +26,47 @@ def split_or_merge(
     scratch: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """Pick two points. Propose to split their cluster if they share one, or else to merge theirs.
-
-    `scratch` is an integer array of shape (2, n).
-    """
-    n_members = pick_members(partition, scratch[0], rng)
-    if n_members == 0:
+    """Propose to split one cluster, or to merge two. `scratch` holds (2, n) integers."""
+    left, right = pick_clusters(partition, rng)
+    if left == UNSEATED:
         return
+    n_members = list_members(partition, left, right, scratch[0])
     members, sides = scratch[0, :n_members], scratch[1, :n_members]
+    trial, K = len(partition.sizes), partition.n_clusters() - (left != right)
     log_u = math.log(rng.random())
-    if partition.labels[members[0]] == partition.labels[members[1]]:
-        _try_split(members, sides, log_u, X, partition, clusters, prior, rng)
+
+    # The cluster or clusters as one, and as two. One of those is the present state.
+    if left == right:
+        log_together = clusters.log_marginal(left)
     else:
-        _try_merge(members, sides, log_u, X, partition, clusters, prior, rng)
+        clusters.clear(trial)
+        for point in members:
+            clusters.add(trial, X[point])
+        log_together = clusters.log_marginal(trial)
+        log_apart = clusters.log_marginal(left) + clusters.log_marginal(right)
+        log_apart += log_odds_apart(partition.sizes[left], partition.sizes[right], K, prior)
+        # The way back has probability at most 1, so most merges fail before it is worked out.
+        if log_u >= log_together - log_apart:
+            return
+    line_up(members, sides, partition.labels, left, right, rng)
+    log_deal, n_right = allocate(members, sides, X, clusters, trial, prior, rng)
+    log_apart = clusters.log_marginal(trial) + clusters.log_marginal(trial + 1)
+    log_apart += log_odds_apart(n_members - n_right, n_right, K, prior)
+
+    # The acceptance ratio of a merge is the inverse of that of the split which undoes it.
+    log_ratio = log_apart - log_together - log_deal
+    if log_u < (log_ratio if left == right else -log_ratio):
+        smaller = int(2 * n_right <= n_members)
+        target = partition.options[K] if left == right else left if smaller else right
+        move_side(members, sides, smaller, target, X, partition, clusters)
 
 
-@compiled
-def _try_split(
-    members: np.ndarray,
-    sides: np.ndarray,
-    log_u: float,
-    X: np.ndarray,
-    partition: Partition,
-    clusters: Clusters,
-    prior: PartitionPrior,
-    rng: np.random.Generator,
-) -> None:
-    whole, trial, K = partition.labels[members[0]], len(partition.sizes), partition.n_clusters()
-    sides[:] = -1
-    log_proposal, n_right = allocate(members, sides, X, clusters, trial, prior, rng)
-    log_gain = (
-        prior.log_split_odds(len(members) - n_right, n_right, K)
-        + clusters.log_marginal(trial)
-        + clusters.log_marginal(trial + 1)
-        - clusters.log_marginal(whole)
-    )
-    if log_u < log_gain - log_proposal + log_picking_odds(len(members) - n_right, n_right, K):
-        smaller = int(2 * n_right <= len(members))
-        move_side(members, sides, smaller, partition.options[K], X, partition, clusters)
-
-
-@compiled
-def _try_merge(
-    members: np.ndarray,
-    sides: np.ndarray,
-    log_u: float,
-    X: np.ndarray,
-    partition: Partition,
-    clusters: Clusters,
-    prior: PartitionPrior,
-    rng: np.random.Generator,
-) -> None:
-    left, right = partition.labels[members[0]], partition.labels[members[1]]
-    n_left, n_right, trial = partition.sizes[left], partition.sizes[right], len(partition.sizes)
-    clusters.clear(trial)
-    for m, point in enumerate(members):
-        clusters.add(trial, X[point])
-        sides[m] = partition.labels[point] == right
-    log_gain = (
-        clusters.log_marginal(trial)
-        - clusters.log_marginal(left)
-        - clusters.log_marginal(right)
-        - prior.log_split_odds(n_left, n_right, partition.n_clusters() - 1)
-        - log_picking_odds(n_left, n_right, partition.n_clusters() - 1)
-    )
-    # The way back has probability at most 1, so most merges fail before it is worked out.
-    if log_u < log_gain:
-        log_way_back, _ = allocate(members, sides, X, clusters, trial, prior, rng)
-        if log_u < log_gain + log_way_back:
-            smaller, larger = (1, left) if n_right <= n_left else (0, right)
-            move_side(members, sides, smaller, larger, X, partition, clusters)
+@compiled_apart
+def log_odds_apart(n_left: int, n_right: int, K: int, prior: PartitionPrior) -> float:
+    """Of two clusters to their union, one of K: in the prior, and in picking the two founders."""
+    n = n_left + n_right
+    picking = (n / n_left) * ((n - 1) / n_right) / (K + 1)
+    return prior.log_split_odds(n_left, n_right, K) + math.log(picking)
 
 
 @compiled
@@ -119,58 +91,62 @@ def allocate(
     log_probability, n_right = 0.0, 1
     for m in range(2, len(members)):
         x = X[members[m]]
-        log_odds = math.log(prior.join_weight(n_right) / prior.join_weight(m - n_right))
+        log_odds = quick_log(prior.join_weight(n_right) / prior.join_weight(m - n_right))
         log_odds += clusters.log_predictive(trial + 1, x) - clusters.log_predictive(trial, x)
-        against = math.exp(-abs(log_odds))  # the odds against the likelier side
+        against = quick_exp(-abs(log_odds))  # the odds against the likelier side
         likelier = int(log_odds > 0)
         if sides[m] < 0:
             sides[m] = likelier if rng.random() * (1 + against) < 1 else 1 - likelier
-        log_probability -= math.log(1 + against) + (sides[m] != likelier) * abs(log_odds)
+        log_probability -= quick_log(1 + against) + (sides[m] != likelier) * abs(log_odds)
         clusters.add(trial + sides[m], x)
         n_right += sides[m]
     return log_probability, n_right
 
 
 @compiled
-def pick_members(partition: Partition, members: np.ndarray, rng: np.random.Generator) -> int:
-    """List two random points, then the rest of their clusters in random order. Return how many.
+def pick_clusters(partition: Partition, rng: np.random.Generator) -> tuple[int, int]:
+    """By a fair coin, one cluster twice or two different ones. UNSEATED where that leads nowhere.
 
-    A fair coin says whether they come from one cluster or from two. Every cluster is as likely as
-    any other, so that small ones get their turn. Where there are no such two points, return 0.
+    Every cluster is as likely as any other, so that small ones get their turn.
     """
-    labels, sizes, K = partition.labels, partition.sizes, partition.n_clusters()
-    a = b = int(rng.random() * K)
+    K = partition.n_clusters()
+    a = _below(K, rng)
     if rng.random() < 0.5:
-        b = (a + 1 + int(rng.random() * (K - 1))) % K
-        if a == b:
-            return 0
-    left, right = partition.options[a], partition.options[b]
-    if left == right and sizes[left] == 1:
-        return 0
-    # The two founders, by their places among their clusters' points.
-    i, j = int(rng.random() * sizes[left]), int(rng.random() * (sizes[right] - (a == b)))
-    j += a == b and j >= i
-    count = 2
-    for point in range(len(labels)):
-        in_left, in_right = labels[point] == left, labels[point] == right
-        if in_left or in_right:
-            if in_left and i == 0:
-                members[0] = point
-            elif in_right and j == 0:
-                members[1] = point
-            else:
-                place = 2 + int(rng.random() * (count - 1))
-                members[count] = members[place]
-                members[place], count = point, count + 1
-            i, j = i - in_left, j - in_right
-    return count
+        b = (a + 1 + _below(K - 1, rng)) % K
+        return (partition.options[a], partition.options[b]) if K > 1 else (UNSEATED, UNSEATED)
+    k = partition.options[a] if partition.sizes[partition.options[a]] > 1 else UNSEATED
+    return k, k
 
 
 @compiled
-def log_picking_odds(n_left: int, n_right: int, K: int) -> float:
-    """The chance of picking two founders when apart, over that when in one of K clusters."""
-    n = n_left + n_right
-    return math.log(n * (n - 1) / ((K + 1) * n_left * n_right))
+def list_members(partition: Partition, left: int, right: int, members: np.ndarray) -> int:
+    """Returns how many there are."""
+    count = 0
+    for point, k in enumerate(partition.labels):
+        members[count] = point
+        count += (k == left) | (k == right)
+    return count
+
+
+@compiled_apart
+def line_up(
+    members: np.ndarray,
+    sides: np.ndarray,
+    labels: np.ndarray,
+    left: int,
+    right: int,
+    rng: np.random.Generator,
+) -> None:
+    """Shuffle the members, with a founder from `left` first and one from `right` second.
+
+    For a merge, `sides` says where each member is now. For a split, it is -1.
+    """
+    for m in range(len(members)):
+        other = m + _below(len(members) - m, rng)
+        while m < 2 and labels[members[other]] != (right if m else left):
+            other = m + _below(len(members) - m, rng)
+        members[m], members[other] = members[other], members[m]
+        sides[m] = -1 if left == right else int(labels[members[m]] == right)
 
 
 @compiled
@@ -188,3 +164,9 @@ def move_side(
         if sides[m] == side:
             take_out(point, X, partition, clusters)
             put_in(point, k, X, partition, clusters)
+
+
+@compiled
+def _below(n: int, rng: np.random.Generator) -> int:
+    """`rng.integers(n)`, in a tenth of the time."""
+    return int(rng.random() * n)

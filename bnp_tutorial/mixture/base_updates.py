@@ -11,7 +11,7 @@ import numpy as np
 
 from bnp_tutorial.compiled import allocating, compiled_apart, compiled_methods, kernel
 from bnp_tutorial.families import stacks
-from bnp_tutorial.families.gaussian_clusters import Base, log_gammas
+from bnp_tutorial.families.gaussian_clusters import Base
 from bnp_tutorial.families.stacks import blend, cholesky, inverse, product, transposed
 from bnp_tutorial.inference.climbing import climb
 from bnp_tutorial.inference.slice_sampling import slice_step
@@ -108,6 +108,8 @@ class _LogExcess(NamedTuple):
         )
         growth = self.growth(nu)
         log_dets = self.sums.log_det + K * (self.log_det + G * B * math.log(growth / 2))
-        log_wisharts = nu / 2 * log_dets - growth * self.trace / 2 - K * G * log_gammas(nu, B)
+        log_wisharts = nu / 2 * log_dets - growth * self.trace / 2
+        for d in range(B):
+            log_wisharts -= K * G * math.lgamma((nu - d) / 2)
         log_prior = self.prior.log_nu_density(nu) + self.prior.log_width(nu, self.sums.n_factors)
         return log_wisharts + log_prior

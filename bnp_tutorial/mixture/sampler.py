@@ -174,7 +174,7 @@ def _n_proposals(model: Model, ages: np.ndarray) -> np.ndarray:
     They pay best in a small table, beside the cost of redrawing a base, and in a young chain that
     is still far from the posterior.
     """
-    usual = np.clip((4000 if model.moves.base else 600) // len(model.X), 1, 8)
+    usual = np.clip((4000 if model.moves.base else 500) // len(model.X), 1, 8)
     return np.maximum(usual, 16 >> np.minimum(ages // 15, 4))
 
 

@@ -65,6 +65,8 @@ class InfiniteRelationalModel(BaseEstimator):
         Whether the update of each axis begins with proposals to split a cluster or merge two.
     init : one array of labels for each axis, optional
         Where to start. None deals the entities into many clusters, at random for each chain.
+    n_jobs : int, optional
+        Chains that run at once. It does not change the result.
     random_state : int, Generator or None
 
     Attributes
@@ -110,6 +112,7 @@ class InfiniteRelationalModel(BaseEstimator):
         collapsed: bool = True,
         split_merge: bool = True,
         init: Sequence[ArrayLike] | None = None,
+        n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.alpha = alpha
@@ -122,6 +125,7 @@ class InfiniteRelationalModel(BaseEstimator):
         self.collapsed = collapsed
         self.split_merge = split_merge
         self.init = init
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(
@@ -230,7 +234,7 @@ class InfiniteRelationalModel(BaseEstimator):
     def _prepare(
         self, X: Any, value: Hashable | None, missing: Any
     ) -> tuple[Relation, Model, np.ndarray | None, chains.Schedule, np.random.Generator]:
-        schedule = chains.as_schedule(self.n_chains, self.n_warmup, self.n_sweeps)
+        schedule = chains.as_schedule(self.n_chains, self.n_warmup, self.n_sweeps, self.n_jobs)
         relation = read_relation(X, self.types, value, missing)
         model = as_model(relation, self.alpha, self.a, self.b, self.collapsed, self.split_merge)
         init = None if self.init is None else as_start(self.init, relation.axes)

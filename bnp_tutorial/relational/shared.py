@@ -8,8 +8,15 @@ import numpy as np
 from bnp_tutorial.compiled import compiled, kernel
 from bnp_tutorial.families.family import copy_into
 from bnp_tutorial.inference.gibbs import reassign
-from bnp_tutorial.inference.partition import Partition, put_in, take_out
-from bnp_tutorial.inference.split_merge import allocate, log_picking_odds, move_side, pick_members
+from bnp_tutorial.inference.partition import UNSEATED, Partition, put_in, take_out
+from bnp_tutorial.inference.split_merge import (
+    allocate,
+    line_up,
+    list_members,
+    log_odds_apart,
+    move_side,
+    pick_clusters,
+)
 from bnp_tutorial.processes.restaurant import Restaurant
 from bnp_tutorial.relational.axis import Moves
 from bnp_tutorial.relational.beta_prior import BetaPrior, log_blocks
@@ -59,13 +66,13 @@ def _split_or_merge(
     rng: np.random.Generator,
 ) -> None:
     """The usual proposal. Clusters are not independent here, so it is scored on the whole grid."""
-    n_members = pick_members(partition, scratch[0], rng)
-    if n_members == 0:
+    left, right = pick_clusters(partition, rng)
+    if left == UNSEATED:
         return
+    n_members = list_members(partition, left, right, scratch[0])
     members, sides = scratch[0, :n_members], scratch[1, :n_members]
-    left, right = partition.labels[members[0]], partition.labels[members[1]]
-    for m, point in enumerate(members):
-        sides[m] = -1 if left == right else partition.labels[point] == right
+    line_up(members, sides, partition.labels, left, right, rng)
+    for point in members:
         take_out(point, X, partition, clusters)
 
     trial = len(partition.sizes)
@@ -78,8 +85,7 @@ def _split_or_merge(
         put_in(point, home, X, partition, clusters)
     K = partition.n_clusters()
     log_odds -= log_blocks(clusters.beta, clusters.counts)
-    log_odds += prior.log_split_odds(n_members - n_right, n_right, K)
-    log_odds += log_picking_odds(n_members - n_right, n_right, K)
+    log_odds += log_odds_apart(n_members - n_right, n_right, K, prior)
 
     log_u = math.log(rng.random())
     if log_u < log_odds if left == right else log_u >= -log_odds:  # split, or refuse to merge

@@ -67,6 +67,8 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     split_merge : bool
         Whether each sweep begins with proposals to split a topic or merge two, and the second half
         of warm-up joins topics that are near copies.
+    n_jobs : int, optional
+        Chains that run at once. It does not change the result.
     random_state : int, Generator or None
 
     Attributes
@@ -112,6 +114,7 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         n_chains: int = 1,
         initial_topics: int | None = None,
         split_merge: bool = True,
+        n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
         self.alpha = alpha
@@ -122,6 +125,7 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.n_chains = n_chains
         self.initial_topics = initial_topics
         self.split_merge = split_merge
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
@@ -236,7 +240,7 @@ class HDPTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return self.n_topics_
 
     def _prepare(self, X: Any) -> tuple[Model, chains.Schedule, np.random.Generator]:
-        schedule = chains.as_schedule(self.n_chains, self.n_warmup, self.n_sweeps)
+        schedule = chains.as_schedule(self.n_chains, self.n_warmup, self.n_sweeps, self.n_jobs)
         given = self.alpha, self.gamma, self.eta
         model = as_model(as_corpus(as_counts(X)), given, self.initial_topics, self.split_merge)
         return model, schedule, as_generator(self.random_state)

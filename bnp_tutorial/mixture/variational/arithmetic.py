@@ -58,14 +58,3 @@ def total(values: np.ndarray) -> float:
     for i in range(len(values)):
         result += values[i]
     return result
-
-
-@vectorised
-def quick_exp(x: float) -> float:
-    """exp(x / 256) ** 256, good to 1e-13 on [-30, 0]. `math.exp` would take most of a pass."""
-    result = 1.0
-    for order in range(9, 0, -1):
-        result = 1 + result * x * (1 / (256 * order))
-    for _ in range(8):
-        result *= result
-    return result

@@ -18,8 +18,9 @@ from bnp_tutorial.families.normal_inverse_wishart import outer
 from bnp_tutorial.families.stacks import ROUNDING
 from bnp_tutorial.mixture.normal_wishart import Statistics
 from bnp_tutorial.mixture.rows import BLOCK_ROWS, Rows
-from bnp_tutorial.mixture.variational.arithmetic import add_products, multiply, quick_exp, total
+from bnp_tutorial.mixture.variational.arithmetic import add_products, multiply, total
 from bnp_tutorial.mixture.variational.missing import add_gaps, score_gaps
+from bnp_tutorial.quick import quick_exp
 
 BLOCK = 512
 LOG_NEGLIGIBLE = -30.0  # responsibilities below exp(-30), about 1e-13, count as 0
