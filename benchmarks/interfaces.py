@@ -37,7 +37,7 @@ PROCESSES: dict[str, Callable[[int], object]] = {
 
 def run() -> Iterator[str]:
     warnings.simplefilter("ignore")
-    for kind, n in [(DPMixture, 200), (VBGaussianMixture, 30_000)]:
+    for kind, n in [(DPMixture, 200), (VBGaussianMixture, 10_000)]:
         columns = {
             name: timings(kind(**settings, random_state=0), *data)
             for name, settings, data in shapes(n)
@@ -55,8 +55,9 @@ def shapes(n: int) -> Iterator[tuple[str, dict[str, str], tuple[Any, np.ndarray]
     yield f"{n:,} × 8", {}, make(5, 8, n, 1)
     X, truth = make(5, 8, many, 1)
     yield f"{many:,} × 8", {}, (X, truth)
-    yield "that, diagonal, as a DataFrame", {"covariance_type": "diag"}, (pd.DataFrame(X), truth)
     yield "that, 10% missing", {}, (np.where(rng.random(X.shape) < 0.1, np.nan, X), truth)
+    upright = pd.DataFrame(rng.normal(rng.normal(0, 6, (5, 8))[truth]))
+    yield f"{many:,} × 8, diagonal, a DataFrame", {"covariance_type": "diag"}, (upright, truth)
     yield f"{many:,} × 3, overlapping", {}, (rng.normal(rng.normal(0, 2, (5, 3))[truth]), truth)
     yield f"{many:,} × 3, K = 100", {}, make(100, 3, many, 1)
 

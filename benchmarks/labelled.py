@@ -24,7 +24,7 @@ FROM_R = {
     "possums": ("DAAG", "possum", ["Pop"], "hdlngth", "belly"),
     "soils": ("carData", "Soils", ["Depth"], "pH", "Conduc"),
     "cuckoo eggs": ("DAAG", "cuckoos", ["species"], "length", "breadth"),
-    "wolves": ("heplots", "Wolves", ["location"], "x1", "x9"),
+    "apple trees": ("heplots", "RootStock", ["rootstock"], "girth4", "weight15"),
 }
 
 

@@ -5,21 +5,17 @@ noisy cubes of 4 × 4 × 4 blocks. Precision on the real tables depends on which
 """
 
 import itertools
-import multiprocessing
 import random
-import resource
-import sys
 import time
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from hirm import IRM
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.measure import header, row, seconds
+from benchmarks.measure import header, in_new_process, peak_megabytes, row, seconds
 from benchmarks.relational_trials import held_out_precision, is_recovered, sparse_blocks
 from bnp_tutorial import InfiniteRelationalModel, datasets
 
@@ -32,8 +28,7 @@ def run() -> Iterator[str]:
     yield from map(compare_sweeps, [20, 60])
 
     yield header("Sparse array", "Ones", "Clusters", "Lowest ARI", "Sweep (s)", "Peak memory (MB)")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:  # a peak of its own
-        yield pool.submit(fit_sparse).result()
+    yield in_new_process(fit_sparse)
 
     yield header("Noisy cube", "Recovered by the defaults", "Slowest fit (s)")
     yield from map(recover_cubes, [16, 60])
@@ -74,11 +69,9 @@ def fit_sparse() -> str:
     model = InfiniteRelationalModel(n_chains=1, n_warmup=SPARSE_SWEEPS - 10, n_sweeps=10)
     sweep = seconds(lambda: model.set_params(random_state=0).fit(X), 1) / SPARSE_SWEEPS
     ari = min(itertools.starmap(adjusted_rand_score, zip(labels, model.labels_)))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else kilobytes
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
     size = " × ".join(f"{n:,}" for n in X.shape)
     return row(
-        size, f"{X.nnz:,}", model.n_clusters_, f"{ari:.3f}", f"{sweep:.2f}", round(megabytes)
+        size, f"{X.nnz:,}", model.n_clusters_, f"{ari:.3f}", f"{sweep:.2f}", peak_megabytes()
     )
 
 

@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -31,6 +32,7 @@ def run() -> Iterator[str]:
     yield header("Work", "One worker, s", "Two", "Ratio")
     small, large = (datasets.make_sheared_clusters(8, 8, n, 0)[0] for n in [2000, 1_000_000])
     cube = datasets.make_blocks([[15] * 4] * 3, random_state=0)[0]
+    model: Any
     for name, model, X in [
         ("`DPMixture`, 2,000 × 8", DPMixture(), small),
         ("`InfiniteRelationalModel`, 60³", InfiniteRelationalModel(), cube),

@@ -1,36 +1,48 @@
 """What `summary()` says of a mixture's clusters."""
 
-from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnp_tutorial.mixture.rows import Rows
+from bnp_tutorial.compiled import kernel
 
 _SURE = 0.8
 
 
-def describe_clusters(
-    rows: Rows,
-    names: list[str],
-    labels: np.ndarray,
-    certainty: np.ndarray,
-    weights: np.ndarray | None = None,
-) -> pd.DataFrame:
-    """Each cluster's size and mean certainty, and the mean and spread of its recorded values."""
-    sizes = np.bincount(labels, weights)
-    K, D = len(sizes), len(names)
-    centres = np.zeros((K, D))
-    for _ in range(2):  # the first round finds the means, to take the squares about
-        parts = rows.map(partial(_sums, centres), labels, weights, size=2**16)
-        seen, offsets, squares = reduce(np.add, parts)
-        seen[seen == 0] = np.nan
-        centres = centres + offsets / seen
-    values = np.stack([centres, np.sqrt(squares / seen)], axis=2).reshape(K, -1)
-    columns = [f"{name} {statistic}" for name in names for statistic in ("mean", "std")]
-    sure = np.bincount(labels, certainty if weights is None else weights * certainty)
-    counts = pd.DataFrame({"size": sizes, "certainty": sure / np.where(sizes > 0, sizes, np.nan)})
-    return pd.concat([counts, pd.DataFrame(values, columns=columns)], axis=1).rename_axis("cluster")
+class Tally(NamedTuple):
+    """Of K clusters, and of their recorded values in D columns. Blocks of rows can be pooled."""
+
+    sizes: np.ndarray  # (K,)
+    certainties: np.ndarray  # (K,): summed
+    seen: np.ndarray  # (D, K)
+    means: np.ndarray  # (D, K)
+    squares: np.ndarray  # (D, K): about the means
+
+    def pooled(self, other: "Tally") -> "Tally":
+        seen, gap = self.seen + other.seen, other.means - self.means
+        share = other.seen / np.maximum(seen, 1e-300)
+        squares = self.squares + other.squares + self.seen * share * gap**2
+        totals = self.sizes + other.sizes, self.certainties + other.certainties
+        return Tally(*totals, seen, self.means + share * gap, squares)
+
+    def table(self, names: list[str], clusters: np.ndarray) -> pd.DataFrame:
+        """A row for each of the listed clusters."""
+        seen, sizes = (np.where(n > 0, n, np.nan) for n in (self.seen, self.sizes))
+        values = np.stack([self.means + 0 * seen, np.sqrt(self.squares / seen)], axis=1)
+        columns = [f"{name} {statistic}" for name in names for statistic in ("mean", "std")]
+        counts = pd.DataFrame({"size": self.sizes, "certainty": self.certainties / sizes})
+        table = counts.join(pd.DataFrame(values.reshape(len(columns), -1).T, columns=columns))
+        return table.iloc[clusters].reset_index(drop=True).rename_axis("cluster")
+
+
+def tally(
+    X: np.ndarray, K: int, labels: np.ndarray, certainty: np.ndarray, weights: np.ndarray | None
+) -> Tally:
+    moments = np.zeros((3, X.shape[1], K))
+    _add_rows(X, labels.astype(np.int64), np.ones(len(X)) if weights is None else weights, moments)
+    sure = certainty if weights is None else weights * certainty
+    return Tally(np.bincount(labels, weights, K), np.bincount(labels, sure, K), *moments)
 
 
 def describe_certainty(certainty: np.ndarray) -> str:
@@ -49,15 +61,14 @@ def describe_distribution(title: str, draws: np.ndarray) -> str:
     return f"{title}: " + ", ".join(f"{k} ({shares[k]:.0%})" for k in likely if shares[k] >= 0.005)
 
 
-def _sums(
-    centres: np.ndarray, block: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
-) -> np.ndarray:
-    """Of 1, x - centre and its square, over the cells that are not missing. Shape (3, K, D)."""
-    sums, labels = np.empty((3, *centres.shape)), labels.astype(np.intp)
-    for d, column in enumerate(block.T):
-        offsets, seen = column - centres[:, d][labels], ~np.isnan(column)
-        offsets[~seen] = 0
-        term = seen * (1.0 if weights is None else weights)
-        for power in range(3):
-            sums[power, :, d], term = np.bincount(labels, term, len(centres)), term * offsets
-    return sums
+@kernel
+def _add_rows(X: np.ndarray, labels: np.ndarray, weights: np.ndarray, moments: np.ndarray) -> None:
+    """Welford's running mean and sum of squares, over the cells that are not missing."""
+    for i, k in enumerate(labels):
+        for d in range(X.shape[1]):
+            gap = X[i, d] - moments[1, d, k]
+            if weights[i] > 0 and not np.isnan(gap):
+                moments[0, d, k] += weights[i]
+                share = weights[i] / moments[0, d, k]
+                moments[1, d, k] += share * gap
+                moments[2, d, k] += weights[i] * (1 - share) * gap**2

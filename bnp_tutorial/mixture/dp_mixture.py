@@ -31,7 +31,6 @@ from bnp_tutorial.mixture.densities import Term
 from bnp_tutorial.mixture.model import Model, Moves, as_partition_prior, for_table, prepare_clusters
 from bnp_tutorial.mixture.predictive import DensityBand, Predictive
 from bnp_tutorial.mixture.repeats import Distinct
-from bnp_tutorial.mixture.rows import Rows
 from bnp_tutorial.mixture.sampler import GibbsState, MixtureChain, Reassignment, work_per_cluster
 from bnp_tutorial.processes.finite_mixture import FiniteMixture, draw_n_components
 from bnp_tutorial.tables import as_table, column_names, refuse_empty_columns
@@ -173,9 +172,8 @@ class DPMixture(MixtureEstimator):
         self.n_clusters_, self.certainty_ = int(labels.max()) + 1, agrees.mean(axis=0)[which]
         self.trace_, self.draws_ = trace, draws["labels"].take(which, axis=2)
         self.rhat_, self.ess_ = rhat, ess
-        self._clusters = description.describe_clusters(
-            Rows(task.table), column_names(X), self.labels_, self.certainty_
-        )
+        tally = description.tally(task.table, self.n_clusters_, self.labels_, self.certainty_, None)
+        self._clusters = tally.table(column_names(X), np.arange(self.n_clusters_))
         chains.warn_of_disagreement(rhat)
         return self
 

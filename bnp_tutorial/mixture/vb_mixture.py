@@ -24,8 +24,8 @@ from bnp_tutorial.mixture.base import MixtureEstimator
 from bnp_tutorial.mixture.densities import Term
 from bnp_tutorial.mixture.rows import Rows, as_rows
 from bnp_tutorial.mixture.variational import loop
+from bnp_tutorial.mixture.variational.labelling import label_rows
 from bnp_tutorial.mixture.variational.moves import Search, ascend
-from bnp_tutorial.mixture.variational.passes import assign_all
 from bnp_tutorial.mixture.variational.setup import (
     as_responsibilities,
     as_row_weights,
@@ -136,11 +136,8 @@ class VBGaussianMixture(MixtureEstimator):
         runs = (_finish(self._run(problem, rng)) for _ in range(n_init))
         (state, converged), trace = max(runs, key=lambda run: run[0].state.elbo)
 
-        (nearest, certainty, _), K = assign_all(state.scores(), rows), len(state.ids)
-        sizes = np.bincount(nearest, row_weights, K)
-        order = np.lexsort([-state.counts, np.bincount(nearest, minlength=K) == 0, -sizes])
-        labels, names = np.argsort(order)[nearest], column_names(X, rows.X.shape[1])
-        clusters = description.describe_clusters(rows, names, labels, certainty, row_weights)
+        labels, certainty, order, tally = label_rows(state, rows, row_weights)
+        clusters = tally.table(column_names(X, rows.X.shape[1]), order[: labels.max() + 1])
 
         self._remember_columns(X)
         self._state, self._order, self._clusters = state, order, clusters

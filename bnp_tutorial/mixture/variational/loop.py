@@ -9,7 +9,7 @@ from bnp_tutorial.families.scale import Scale
 from bnp_tutorial.mixture.hyperprior import Hyperprior, log_hyperprior
 from bnp_tutorial.mixture.normal_wishart import NormalWishart, Statistics, from_base
 from bnp_tutorial.mixture.rows import Rows
-from bnp_tutorial.mixture.variational.passes import Scores, collect, collect_given
+from bnp_tutorial.mixture.variational.passes import Memberships, Scores, collect, collect_given
 from bnp_tutorial.mixture.variational.priors import better_alpha, better_base, extrapolated
 from bnp_tutorial.mixture.variational.weights import Weights
 
@@ -127,8 +127,8 @@ def pursue(problem: Problem, fit: Fit, target: float) -> Fit:
     return fit
 
 
-def start(problem: Problem, memberships: np.ndarray, K: int) -> Fit:
-    """The M-step from labels (n,) or responsibilities (n, K), under the starting priors."""
+def start(problem: Problem, memberships: Memberships, K: int) -> Fit:
+    """The M-step from given memberships, under the starting priors."""
     base = from_base(problem.hyperprior.start)
     alpha = problem.weights_type.usual_alpha(K) if problem.alpha is None else problem.alpha
     guess = scores(

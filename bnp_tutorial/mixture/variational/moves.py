@@ -20,11 +20,11 @@ from bnp_tutorial.mixture.variational.loop import (
     settled,
     with_noise,
 )
-from bnp_tutorial.mixture.variational.passes import assign_all
 from bnp_tutorial.mixture.variational.seeding import DOUBT, Split, best_split, samples_of
 
 _ITERATIONS_BETWEEN_MOVES = 20
 _SMALLEST_GAIN = 0.01  # of a move
+_NEAR = 2.0  # the most that merging with a neighbour costs, for each row of a component
 _CHANGED = 0.05  # a failed move is tried again once its components' counts change by this share
 
 
@@ -84,10 +84,7 @@ class Search:
         """First all the splits that clearly gain on their own rows. Then one at a time."""
         if untried := [k for k in range(len(fit.ids)) if self._first_try("split", fit, [k])]:
             log_rho = scores(fit.components, fit.weights, self.problem.noise)
-            labels, _, best = assign_all(log_rho, self.problem.rows)
-            for k, sample in zip(
-                untried, samples_of(self.problem, labels, best, untried, self.rng)
-            ):
+            for k, sample in zip(untried, samples_of(self.problem, log_rho, untried, self.rng)):
                 self.splits[fit.ids[k]] = best_split(sample, fit.base, self.rng)
         found = {k: split for k, name in enumerate(fit.ids) if (split := self.splits.get(name))}
         if len(clear := {k: split for k, split in found.items() if split.gain > DOUBT}) > 1:
@@ -97,8 +94,11 @@ class Search:
             yield self._split(fit, {k: found[k]})
 
     def _deletions(self, fit: Fit) -> Iterator[Proposal]:
+        gains = _merge_gains(self.problem, fit)
         for k in np.argsort(fit.statistics.counts, kind="stable")[:-1]:
-            if self._first_try("delete", fit, [k]):
+            # A component that lies far from all the others has nowhere to send its rows.
+            near = gains[k].max() > -DOUBT - _NEAR * fit.statistics.counts[k]
+            if near and self._first_try("delete", fit, [k]):
                 keep = np.delete(np.arange(len(fit.ids)), k)
                 yield Proposal("delete", [k], iteration(self.problem, fit, keep))
 
@@ -135,17 +135,24 @@ class Search:
 
 
 def _promising_pairs(problem: Problem, fit: Fit) -> list[tuple[int, int]]:
-    """Pairs (larger, smaller) that might gain by merging if it cost no entropy, best first."""
+    """Pairs (larger, smaller) that might gain by merging, best first."""
+    order = np.argsort(-fit.statistics.counts, kind="stable")
+    larger, smaller = order[np.array(np.triu_indices(len(order), k=1))]
+    gains = _merge_gains(problem, fit)[larger, smaller]
+    ranked = np.argsort(-gains, kind="stable")[: len(order)]
+    return [(larger[j], smaller[j]) for j in ranked if gains[j] > -DOUBT]
+
+
+def _merge_gains(problem: Problem, fit: Fit) -> np.ndarray:
+    """What each pair would gain by merging if that cost no entropy. Shape (K, K)."""
     statistics, base = with_noise(fit.statistics, problem.noise), fit.base
     N, apart = statistics.counts, base.log_marginals(fit.components, statistics.counts)
-    order = np.argsort(-N, kind="stable")
-    gains: dict[tuple[int, int], float] = {}
-    for place, a in enumerate(order[:-1], start=1):
-        b = order[place:]
+    gains = np.full((len(N), len(N)), -np.inf)
+    for a in range(1, len(N)):
+        b = np.arange(a)
         pooled = statistics.take([a]).pooled(statistics.take(b))
         in_fit = base.log_marginals(base.updated(pooled), pooled.counts) - apart[a] - apart[b]
         # The weights gain what it cost to say which of the two each row is in, and one weight.
         in_weights = entr(N[a]) + entr(N[b]) - entr(pooled.counts) + np.log1p(N.sum())
-        gains |= {(a, smaller): gain for smaller, gain in zip(b, in_fit + in_weights)}
-    ranked = sorted(gains, key=lambda pair: -gains[pair])
-    return [pair for pair in ranked[: len(N)] if gains[pair] > -DOUBT]
+        gains[a, b] = gains[b, a] = in_fit + in_weights
+    return gains

@@ -5,7 +5,7 @@ Everything is measured from each component's own mean, so distant clusters lose 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ from bnp_tutorial.quick import quick_exp
 
 BLOCK = 512
 LOG_NEGLIGIBLE = -30.0  # responsibilities below exp(-30), about 1e-13, count as 0
+
+# Labels (n,), responsibilities (n, K), or a function that gives a block of rows its labels.
+Memberships = np.ndarray | Callable[[np.ndarray], np.ndarray]
 
 
 class Scores(NamedTuple):
@@ -61,10 +64,12 @@ def collect(rows: Rows, weights: np.ndarray | None, scores: Scores) -> tuple[Sta
 
 
 def collect_given(
-    rows: Rows, weights: np.ndarray | None, memberships: np.ndarray, scores: Scores
+    rows: Rows, weights: np.ndarray | None, memberships: Memberships, scores: Scores
 ) -> tuple[Statistics, float]:
-    """The same for given labels (n,) or responsibilities (n, K). `scores` fills in the gaps."""
+    """The same for given memberships. `scores` fills in the gaps."""
     work, size = partial(_follow, scores, rows.has_gaps), _rows_at_a_time(scores)
+    if callable(memberships):
+        return _pooled(rows.map(partial(work, given=memberships), weights, size=size), scores)
     return _pooled(rows.map(work, weights, memberships, size=size), scores)
 
 
@@ -77,18 +82,9 @@ def log_scores(scores: Scores, X: np.ndarray) -> np.ndarray:
 
 def assign(scores: Scores, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's most responsible component, that responsibility, and its log rho."""
-    labels, certainty, best = np.empty(len(X), np.int32), *np.empty((2, len(X)), np.float32)
-    for start in range(0, len(X), BLOCK):
-        rows = slice(start, start + BLOCK)
-        log_rho = log_scores(scores, X[rows]).T
-        labels[rows], largest = log_rho.argmax(axis=0), log_rho.max(axis=0)
-        certainty[rows] = 1 / np.exp(np.maximum(log_rho - largest, LOG_NEGLIGIBLE)).sum(axis=0)
-        best[rows] = np.maximum(largest, -1e38)
-    return labels, certainty, best
-
-
-def assign_all(scores: Scores, rows: Rows) -> list[np.ndarray]:
-    return [np.concatenate(parts) for parts in zip(*rows.map(partial(assign, scores)))]
+    labels, results = np.zeros(len(X), np.int32), np.zeros((2, len(X)), np.float32)
+    _assign(X, scores, _room(scores, np.isnan(X.min())), labels, results[0], results[1])
+    return labels, results[0], results[1]
 
 
 def _infer(
@@ -99,8 +95,9 @@ def _infer(
 
 
 def _follow(
-    scores: Scores, has_gaps: bool, X: np.ndarray, weights: np.ndarray | None, given: np.ndarray
+    scores: Scores, has_gaps: bool, X: np.ndarray, weights: np.ndarray | None, given: Memberships
 ) -> tuple[Moments, float]:
+    given = given(X) if callable(given) else given
     moments, weights = Moments.zeros(*scores.roots.shape), _or_ones(weights, len(X))
     entropy = weights @ entr(given).sum(axis=1) if given.ndim == 2 else 0.0
     for start in range(0, len(X), BLOCK):
@@ -144,6 +141,27 @@ def _collect(
         entropy += _normalise(r, weights[start : start + block], np.empty((3, r.shape[1])))
         entropy += _add_block(columns, r, scores, moments, gaps)
     return entropy
+
+
+@kernel
+def _assign(
+    X: np.ndarray,
+    scores: Scores,
+    gaps: Gaps | None,
+    labels: np.ndarray,
+    certainty: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    for start in range(0, len(X), BLOCK):
+        r = _score_block(np.ascontiguousarray(X[start : start + BLOCK].T), scores, gaps)
+        (K, m), own = r.shape, labels[start:]
+        for i in range(m):
+            for k in range(K):
+                own[i] = k if r[k, i] > r[own[i], i] else own[i]
+            best[start + i] = r[own[i], i]
+        _normalise(r, np.ones(m), np.empty((3, m)))
+        for i in range(m):
+            certainty[start + i] = r[own[i], i]
 
 
 @kernel

@@ -16,6 +16,7 @@ from bnp_tutorial.mixture.normal_wishart import NormalWishart, Statistics
 from bnp_tutorial.mixture.rows import Rows
 from bnp_tutorial.mixture.variational.leave_out import is_self_confirming, reassigned
 from bnp_tutorial.mixture.variational.loop import Problem, pursue, settled, start
+from bnp_tutorial.mixture.variational.passes import Memberships, Scores, assign
 
 DOUBT = 10.0  # an estimated change in the bound that is smaller than this could go either way
 _SAMPLED_ROWS = 5000
@@ -29,25 +30,33 @@ class Split(NamedTuple):
     parts: Statistics
 
 
-def k_means_labels(problem: Problem, K: int, rng: np.random.Generator) -> np.ndarray:
-    everyone = np.zeros(len(problem.rows), dtype=np.int32)
+def k_means_labels(problem: Problem, K: int, rng: np.random.Generator) -> Memberships:
     if K == 1:
-        return everyone
+        return _all_together
     closeness = np.concatenate(list(problem.rows.map(partial(_closeness, problem.scale))))
-    chosen = _some_rows(problem, everyone == 0, closeness, max(_SAMPLED_ROWS, 50 * K), rng)
+    chosen = _some_rows(
+        problem, np.ones(len(closeness), bool), closeness, max(_SAMPLED_ROWS, 50 * K), rng
+    )
     Z = standardised(problem.scale, problem.rows.take(chosen))
     centres = _k_means(Z, _weights_of(problem, chosen), K, rng)
-    return np.concatenate(list(problem.rows.map(partial(_nearest, problem.scale, centres))))
+    return partial(_nearest, problem.scale, centres)
 
 
 def samples_of(
     problem: Problem,
-    labels: np.ndarray,
-    closeness: np.ndarray,
+    scores: Scores,
     components: list[int],
     rng: np.random.Generator,
 ) -> Iterator[Problem]:
     """For each component, a small problem of its own rows."""
+    n, done = len(problem.rows), 0
+    labels, closeness = (
+        np.empty(n, np.min_scalar_type(len(scores.offsets))),
+        np.empty(n, np.float32),
+    )
+    for nearest, _, best in problem.rows.map(partial(assign, scores)):
+        labels[done : done + len(best)], closeness[done : done + len(best)] = nearest, best
+        done += len(best)
     chosen = [_some_rows(problem, labels == k, closeness, _SAMPLED_ROWS, rng) for k in components]
     wanted = np.sort(np.concatenate(chosen))
     X = problem.rows.take(wanted)  # at one go, since the table may be far away
@@ -71,7 +80,7 @@ def best_split(local: Problem, base: NormalWishart, rng: np.random.Generator) ->
 
 def _split_all(problem: Problem, base: NormalWishart, rng: np.random.Generator) -> Split | None:
     weights = np.asarray(problem.row_weights)
-    whole = settled(problem, start(problem, np.zeros(len(weights), dtype=int), 1))
+    whole = settled(problem, start(problem, _all_together, 1))
     # So few rows are a poor guide to what all the data will say, so any split of them is tried.
     best, best_gain = (
         None,
@@ -145,6 +154,10 @@ def _closeness(scale: Scale, X: np.ndarray) -> np.ndarray:
     return -np.einsum("nd,nd->n", Z, Z).astype(np.float32)
 
 
+def _all_together(X: np.ndarray) -> np.ndarray:
+    return np.zeros(len(X), dtype=int)
+
+
 def _nearest(scale: Scale, centres: np.ndarray, X: np.ndarray) -> np.ndarray:
     return vq(standardised(scale, X), centres, check_finite=False)[0]
 
@@ -159,9 +172,9 @@ def _some_rows(
     """A random sample of row numbers, which never misses the rows that are least close."""
     if problem.row_weights is not None:
         among = among & (problem.row_weights > 0)
-    rows = np.flatnonzero(among)
-    if len(rows) <= size:
-        return rows
+    if (count := np.count_nonzero(among)) <= size:
+        return np.flatnonzero(among)
     limit = np.partition(closeness[among], _WILDEST_ROWS)[_WILDEST_ROWS]
     wildest = np.flatnonzero(among & (closeness <= limit))[: 10 * _WILDEST_ROWS]
-    return np.union1d(wildest, rows[rng.choice(len(rows), size, replace=False, shuffle=False)])
+    others = np.flatnonzero(among)[rng.choice(count, size, replace=False, shuffle=False)]
+    return np.union1d(wildest, others)

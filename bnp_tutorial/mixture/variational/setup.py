@@ -66,10 +66,10 @@ def _as_evidence(X: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None
 
 def _sample_of_rows(n: int, weights: np.ndarray | None) -> np.ndarray:
     """The same rows on every run, so that the model does not depend on `random_state`."""
-    counted = np.arange(n) if weights is None else np.flatnonzero(weights)
-    if len(counted) <= _ROWS_FOR_SCALE:
-        return counted
-    return np.sort(np.random.default_rng(0).choice(counted, _ROWS_FOR_SCALE, replace=False))
+    if weights is not None:
+        counted = np.flatnonzero(weights)
+        return counted[_sample_of_rows(len(counted), None)]
+    return np.sort(np.random.default_rng(0).choice(n, min(n, _ROWS_FOR_SCALE), replace=False))
 
 
 def first_fit(

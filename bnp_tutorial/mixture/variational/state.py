@@ -11,7 +11,7 @@ from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
 from bnp_tutorial.mixture import densities
 from bnp_tutorial.mixture.normal_wishart import NormalWishart
 from bnp_tutorial.mixture.variational.loop import Fit, scores
-from bnp_tutorial.mixture.variational.passes import Scores, log_scores
+from bnp_tutorial.mixture.variational.passes import Scores, assign, log_scores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +74,7 @@ class VBState:
 
     def most_responsible(self, points: np.ndarray) -> np.ndarray:
         """The position k of each point's most responsible component, shape (m,)."""
-        return log_scores(self.scores(), points).argmax(axis=1)
+        return assign(self.scores(), points)[0]
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         """The predictive: a mixture of Student-t densities, one of them for unseen components."""
