@@ -9,6 +9,7 @@ parts:
       - file: book/04_three_constructions
       - file: book/05_properties_and_conjugacy
       - file: book/06_dp_mixtures
+      - file: book/07_trusting_the_sampler
   - caption: Variational inference
     chapters:
       - file: book/08_variational_gaussian_mixture
@@ -21,6 +22,9 @@ parts:
       - file: book/11_pitman_yor
       - file: book/12_hierarchical_dp
       - file: book/13_indian_buffet
+  - caption: In practice
+    chapters:
+      - file: book/14_your_own_data
   - caption: Reference
     chapters:
       - file: book/reference/notation

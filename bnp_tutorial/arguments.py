@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 RandomState = int | np.random.Generator | None
@@ -64,6 +65,8 @@ def as_labels(name: str, labels: ArrayLike, n: int | None = None) -> np.ndarray:
     if array.ndim != 1 or array.size == 0 or n not in (None, array.size):
         points = "each point" if n is None else f"each of {n} points"
         raise ValueError(f"{name} must hold one label for {points}, got shape {array.shape}")
+    if pd.isna(array).any():
+        raise ValueError(f"{name} has a missing value, at position {pd.isna(array).argmax()}")
     return np.unique(array, return_inverse=True)[1]
 
 

@@ -190,3 +190,6 @@ def _digest(content: bytes) -> str:
 
 def _folders(path: Path) -> tuple[str, ...]:
     return path.parent.relative_to(_PACKAGE).parts
+
+
+_source_digest()  # now, or an edit after the import would give the old code a new name

@@ -1,5 +1,6 @@
 """Read a reader's file with pandas, and refuse the result where pandas has plainly misread it."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from bnp_tutorial.families.scale import MOST_CATEGORIES
 from bnp_tutorial.tables import likely_cause
 
-_NUMBER_IN_DRESS = r"\W{0,3}\d[\d\s.,'’]*(?:[eE][+-]?\d+)?\W{0,3}"  # 1,5 or $1 200 or 12%
+# 1,5 or $1 200 or 12% or 40.6 mm, but not 01.02.2024
+_NUMBER_IN_DRESS = r"(?!\d\d?\.\d\d?\.\d)\W{0,3}\d[\d\s.,'’]*(?:[eE][+-]?\d+)?(?:\W{0,3}| \w{1,3})"
 _TITLE = "If a title stands above the column names, read the file with skiprows=."
 
 
@@ -43,9 +45,14 @@ def read_table(source: Any, **options: Any) -> pd.DataFrame:
     table = table.dropna(how="all").dropna(how="all", axis=1)
     if table.empty:
         raise ValueError("the file has no rows of data")
-    if "dtype" not in options:
-        for name, column in table.select_dtypes(exclude=["number", "bool", "datetime"]).items():
+    typed = options.get("dtype", {})
+    for name, column in table.select_dtypes(exclude=["number", "bool", "datetime"]).items():
+        if isinstance(typed, dict) and name not in typed:
             _check_text(name, column.dropna().astype(str))
+    numbers = table.select_dtypes("number")
+    is_total = np.isclose(numbers[:-1].sum(), numbers.iloc[-1]) & (numbers.iloc[-1] != 0)
+    if len(table) > 3 and 2 * is_total.sum() > len(is_total):
+        raise ValueError(f"the last row holds the columns' totals: use nrows={len(table) - 1}")
     return table
 
 
@@ -53,7 +60,13 @@ def measurement_columns(table: pd.DataFrame) -> list[Any]:
     """The numeric columns, less those that look like categories or like row numbers."""
     numeric = table.select_dtypes("number")
     varied = [name for name in numeric if numeric[name].nunique() > MOST_CATEGORIES]
-    return [name for name in varied if not (np.diff(numeric[name]) == 1).all()]
+    return [name for name in varied if not _counts_up(numeric[name].to_numpy())]
+
+
+def _counts_up(column: np.ndarray) -> bool:
+    return (
+        column.dtype.kind == "i" and (np.diff(column) > 0).all() and np.median(np.diff(column)) == 1
+    )
 
 
 def _check_header(table: pd.DataFrame, options: dict[str, Any]) -> None:
@@ -81,8 +94,12 @@ def _check_text(name: Any, column: pd.Series) -> None:
     """Left alone, a column of numbers that was read as text would silently drop out."""
     if column.str.fullmatch(_NUMBER_IN_DRESS).mean() >= 0.5:
         for value in column[pd.to_numeric(column, errors="coerce").isna()][:1]:
-            extra = f" {_TITLE}" if value == column.iloc[0] and value[0].isalpha() else ""
+            cause = likely_cause(value)
+            if value == column.iloc[0] and not re.search(r"\d", value):
+                cause = f"If a row of units follows the header, use skiprows=[1]. {cause}"
+            elif not cause.startswith("It looks") and re.fullmatch(_NUMBER_IN_DRESS, value):
+                cause = "Take the unit out of the cells, or give dtype= to keep them as text."
             raise ValueError(
                 f"column {name!r} holds numbers, but was read as text because of {value[:60]!r}. "
-                f"{likely_cause(value)}{extra}"
+                f"{cause}"
             )

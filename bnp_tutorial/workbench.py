@@ -70,6 +70,9 @@ class Workbench:
         self.options["na_values"] = widgets.Text(
             description="na_values", continuous_update=False, **narrow
         )
+        self.options["dtype"] = widgets.Text(
+            description="keep as text", placeholder="a, b", continuous_update=False, **narrow
+        )
         self.columns = widgets.SelectMultiple(description="columns", rows=6)
         self.method = widgets.Dropdown(options=list(_METHODS), description="method")
         self.button = widgets.Button(description="Find clusters", button_style="primary")
@@ -105,6 +108,8 @@ class Workbench:
         self._source = source
         self._offer(None)  # a file that fails must not leave the last one to be clustered
         changed = {k: c.value for k, c in self.options.items() if c.value != self._defaults[k]}
+        if "dtype" in changed:
+            changed["dtype"] = {name.strip(): str for name in changed["dtype"].split(",")}
         self._reporting(lambda: self._offer(read_table(source(), **changed)))
 
     def _offer(self, table: pd.DataFrame | None) -> None:

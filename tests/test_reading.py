@@ -57,12 +57,22 @@ def test_a_misread_file_names_its_cure(text, cause, cure):
         (b"1.5,2\n3,4\n", "header=None"),
         (b"a,b\n1,2,\n3,4,\n", "index_col=False"),
         (b"a,b\n", "no rows"),
+        (b"a,b\n40.6 mm,1\n38 mm,2\n", "Take the unit out"),
+        (b"a,b\nmm,g\n1,2\n3,4\n", "row of units"),
+        (b"a,b\nx,1\ny,2\nz,5\nall,8\n", "totals: use nrows=3"),
         ("größe\n1\n".encode("cp1252"), "encoding="),
     ],
 )
 def test_other_misreadings(content, cause):
     with pytest.raises(ValueError, match=cause):
         read_table(io.BytesIO(content))
+
+
+def test_dates_and_named_columns_may_stay_text():
+    text = 'day,id,x\n01.02.2024,"1,2","1,5"\n'
+    assert read_table(io.StringIO(text), dtype={"id": str, "x": str}).shape == (1, 3)
+    with pytest.raises(ValueError, match="column 'x'"):
+        read_table(io.StringIO(text), dtype={"id": str})
 
 
 def test_the_workbench_labels_a_file(tmp_path):

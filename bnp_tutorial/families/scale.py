@@ -10,6 +10,7 @@ _OUTLIER_REACH = 5
 MOST_CATEGORIES = 3
 _NORMAL_LOG_COSH = 0.3746  # E[log cosh x] for a standard normal x
 _FAR = 100  # standard deviations
+_WIDEST_STEPS = 20
 _ROWS_FOR_RANK = 2000
 _SMALLEST_VARIANCE = 1e-200
 _REDUNDANT_SHARE = 1e-4
@@ -54,6 +55,19 @@ def hidden_variance(X: np.ndarray, scale: Scale, rounded: np.ndarray | bool = Tr
         triangle, order = linalg.qr(Z - Z.mean(axis=0), mode="r", pivoting=True)
         redundant[order] |= np.abs(triangle.diagonal()) < 1e-6 * np.sqrt(len(Z))
     return np.maximum(rounded * scale.step**2 / 12, redundant * _REDUNDANT_SHARE * scale.spread**2)
+
+
+def rounding_interval(column: np.ndarray, step: float) -> np.ndarray:
+    """The lowest and highest true value behind each recorded one, shape (2, n).
+
+    A value that occurs more than once was rounded, and reaches halfway to its neighbours.
+    """
+    values, which, counts = np.unique(column, return_inverse=True, return_counts=True)
+    gaps = np.fmin(np.diff(values, prepend=np.nan, append=np.nan), _WIDEST_STEPS * step)
+    below, above = gaps[:-1], gaps[1:]
+    # At the edge of a group, the gap on its other side says more about the rounding.
+    reach = np.array([-np.minimum(below, 2 * above), np.minimum(above, 2 * below)]) / 2
+    return (values + reach * (counts > 1))[:, which]
 
 
 def _scale(column: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:

@@ -27,10 +27,10 @@ def blocked_gibbs(
     table, alpha = as_table(X), as_number("alpha", alpha, above=0)
     batch_shape(as_count("n_sticks", n_sticks, minimum=2), table.size)
     base = as_family(base).for_data(table)
-    return _sweeps(table, base, alpha, n_sticks, as_generator(random_state))
+    return blocked_sweeps(table, base, alpha, n_sticks, as_generator(random_state))
 
 
-def _sweeps(
+def blocked_sweeps(
     X: np.ndarray, base: Family, alpha: float, T: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     partition, clusters = empty_partition(len(X), T), base.empty_clusters(T, len(X))

@@ -55,6 +55,19 @@ def describe_copies(n_copies: int) -> list[str]:
     return [f"{n_copies} row(s) copy an earlier row, and were not counted again."] * bool(n_copies)
 
 
+def describe_dividers(clusters: pd.DataFrame) -> list[str]:
+    """Name each column that varies, yet has a single value in the clusters of most rows."""
+    sizes, notes = clusters["size"].to_numpy(), []
+    for d in range(2, clusters.shape[1], 2):
+        means, is_constant = clusters.iloc[:, d], (clusters.iloc[:, d + 1] == 0) & (sizes > 1)
+        if means.nunique() > 1 and sizes[is_constant].sum() > sizes.sum() / 2:
+            name = clusters.columns[d].removesuffix(" mean")
+            notes.append(
+                f"{name!r} divides the rows as a category would: drop it if it should not."
+            )
+    return notes
+
+
 def describe_distribution(title: str, draws: np.ndarray) -> str:
     shares = np.bincount(draws.ravel()) / draws.size
     likely = np.sort(np.argsort(-shares, kind="stable")[:8])

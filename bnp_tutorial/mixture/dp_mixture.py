@@ -178,7 +178,7 @@ class DPMixture(MixtureEstimator):
         return self
 
     def steps(self, X: ArrayLike) -> Iterator[GibbsState]:
-        """The first chain of `fit`: its start, then every sweep, warm-up included."""
+        """The first chain of `fit`: its start, then each sweep up to any doubling of the run."""
         task = self._task(X)
         for state in task.first_chain().states(task.schedule.n_warmup + task.schedule.n_sweeps):
             yield state._replace(labels=state.labels[task.distinct.which])
@@ -215,6 +215,7 @@ class DPMixture(MixtureEstimator):
             f"{len(self.labels_)} rows, summarised as {self.n_clusters_} cluster(s).",
             *description.describe_copies(len(self.labels_) - len(self._table)),
             description.describe_certainty(self.certainty_),
+            *description.describe_dividers(self._clusters),
             *(
                 description.describe_distribution(title, self.trace_[name])
                 for name, title in counts.items()

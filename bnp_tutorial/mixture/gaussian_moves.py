@@ -24,8 +24,9 @@ from bnp_tutorial.processes.finite_mixture import PartitionPrior
 
 class Gaussian(NamedTuple):
     hyperprior: Hyperprior
-    recorded: np.ndarray  # (n, D)
-    steps: np.ndarray  # (D,): a true value is within half a step of the recorded one
+    # Each (n, D): where the true value of a rounded cell lies. Other cells have no room between.
+    lowest: np.ndarray
+    highest: np.ndarray
 
 
 class Incomplete(NamedTuple):
@@ -83,7 +84,7 @@ def redraw_base(
         for i in range(len(X)):
             if partition.labels[i] == k:
                 _unround(
-                    X[i], gaussian.recorded[i], gaussian.steps, mean, root, clusters.scratch, rng
+                    X[i], gaussian.lowest[i], gaussian.highest[i], mean, root, clusters.scratch, rng
                 )
         white, back = product(root, blend(1.0, mean, -1.0, base.mean)), transposed(root)
         precision = blend(1.0, precision, 1.0, product(back, root))
@@ -99,8 +100,8 @@ def redraw_base(
 @compiled
 def _unround(
     x: np.ndarray,
-    recorded: np.ndarray,
-    steps: np.ndarray,
+    lowest: np.ndarray,
+    highest: np.ndarray,
     mean: np.ndarray,
     root: np.ndarray,
     white: np.ndarray,
@@ -114,9 +115,12 @@ def _unround(
             for d in range(row + 1):
                 white[row] += root[g, row, d] * (x[g * B + d] - mean[g, d, 0])
         for d, cell in enumerate(range(g * B, g * B + B)):
-            if steps[cell] == 0 or math.isnan(recorded[cell]):
+            if not lowest[cell] < highest[cell]:
                 continue
-            change, cost = recorded[cell] + steps[cell] * (rng.random() - 0.5) - x[cell], 0.0
+            change, cost = (
+                lowest[cell] + (highest[cell] - lowest[cell]) * rng.random() - x[cell],
+                0.0,
+            )
             for row in range(d, B):
                 cost += change * root[g, row, d] * (white[row] + change * root[g, row, d] / 2)
             if cost < rng.standard_exponential():

@@ -9,7 +9,13 @@ from bnp_tutorial.arguments import as_choice, as_number
 from bnp_tutorial.families.family import Family, as_family
 from bnp_tutorial.families.gaussian_clusters import Base
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart, from_groups
-from bnp_tutorial.families.scale import MOST_CATEGORIES, Scale, column_scale, hidden_variance
+from bnp_tutorial.families.scale import (
+    MOST_CATEGORIES,
+    Scale,
+    column_scale,
+    hidden_variance,
+    rounding_interval,
+)
 from bnp_tutorial.inference.concentration import ALPHA_PRIOR_MEAN, FIRST_DISCOUNT
 from bnp_tutorial.mixture.gaussian_moves import Gaussian
 from bnp_tutorial.mixture.hyperprior import hyperprior_for, with_covariance
@@ -81,7 +87,7 @@ def prepare_clusters(
     if base.psi0 is None:
         distinct = without_copies(X)
         X = X[distinct.first]
-    (n, D), steps = X.shape, np.zeros(X.shape[1])
+    (n, D), bounds = X.shape, np.zeros((2, *X.shape))
     base = with_covariance(base, covariance_type, n, D)
     scale = column_scale(X) if base.unset else Scale(np.zeros(D), np.ones(D), np.zeros(D))
     hyperprior = hyperprior_for(base, scale, n)
@@ -91,8 +97,10 @@ def prepare_clusters(
         are_categories = has_ties & (n_values <= MOST_CATEGORIES)
         # A column with no spread of its own gets a little noise, so that no variance is 0.
         noise = hidden_variance(X, scale, rounded=are_categories)
-        X, steps = rng.normal(X, np.sqrt(noise)), scale.step * (has_ties & ~are_categories)
-    return distinct, X, from_groups(hyperprior.start), Gaussian(hyperprior, X, steps)
+        for d in np.flatnonzero(has_ties & ~are_categories):
+            bounds[:, :, d] = rounding_interval(X[:, d], scale.step[d])
+        X = rng.normal(X, np.sqrt(noise))
+    return distinct, X, from_groups(hyperprior.start), Gaussian(hyperprior, *bounds)
 
 
 def for_table(base: Family, X: np.ndarray) -> Family:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 _FEWEST_ROWS = 10  # fewer distinct rows than this are categories
 _HARMLESS_COPIES = 1.5  # the mean, over rows, of how many times the row occurs
-_PROBES = 2000
+_PROBES = 500
 
 
 class Distinct(NamedTuple):
@@ -26,38 +27,41 @@ def every_row(n: int) -> Distinct:
 
 
 def without_copies(X: np.ndarray) -> Distinct:
-    kinds = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X, copy=False), index=False))[0]
+    kinds = _kinds_of_row(X)
     if not _FEWEST_ROWS <= kinds.max() + 1 < len(X):
         return every_row(len(X))
     _, first, counts = np.unique(kinds, return_index=True, return_counts=True)
-    copies = np.where(
-        np.isnan(X[first]).any(axis=1), 1, counts
-    )  # what says little agrees by chance
-    if copies @ copies >= _HARMLESS_COPIES * copies.sum():
-        if are_isolated(X[first], copies * (copies - 1.0)):
-            return Distinct(first, kinds)
+    # Rows that say little agree by chance.
+    copies = np.where(np.isnan(X[first]).mean(axis=1) >= 0.5, 1, counts)
+    if copies @ copies >= _HARMLESS_COPIES * copies.sum() and _are_isolated(X[first], copies):
+        return Distinct(first, kinds)
     # Rounded rows were copied too if, say, every count is even.
     turn = pd.Series(kinds).groupby(kinds).cumcount().to_numpy() // np.gcd.reduce(counts)
     which = pd.factorize(turn * len(X) + kinds)[0]
     return Distinct(np.unique(which, return_index=True)[1], which)
 
 
-def are_isolated(X: np.ndarray, importance: np.ndarray) -> bool:
-    """Whether most rows, by importance, have no neighbour one rounding step away in one column."""
-    if len(X) < _FEWEST_ROWS:
+def is_histogram(X: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether the rows are the cells of a grid, and the weights count what fell into each."""
+    if (weights % 1).any() or weights.max() == 1 or _kinds_of_row(X).max() + 1 < len(X):
         return False
-    # A row's code is linear in its grid position, so a neighbour's code is one stride away.
-    strides = np.random.default_rng(0).integers(2**63, size=(X.shape[1],))
-    codes = strides @ np.array([_grid_positions(column) for column in X.T])
-    probes = np.argsort(-importance, kind="stable")[:_PROBES]
-    has_neighbour = np.isin(codes[probes, None] + np.r_[strides, -strides], codes).any(axis=1)
-    return bool(np.average(has_neighbour, weights=importance[probes]) < 0.5)
+    gaps = [np.diff(np.unique(column[~np.isnan(column)])) for column in X.T]
+    even = all(np.isclose(g, np.median(g), atol=0).mean() >= 0.5 for g in gaps if len(g))
+    return len(X) < _FEWEST_ROWS or (even and not _are_isolated(X, weights))
 
 
-def _grid_positions(column: np.ndarray) -> np.ndarray:
-    """Whole numbers that differ by 1 only where two values differ by the column's smallest step."""
-    values, which = np.unique(column, return_inverse=True)
-    gaps = np.nan_to_num(np.diff(values), nan=np.inf)
-    real = gaps > 1e-9 * np.abs(np.nan_to_num(values[1:]))  # 0.1 + 0.2 is not another 0.3
-    wide = gaps > 1.5 * gaps[real].min(initial=np.inf)
-    return np.append(0, np.cumsum(real.astype(int) + wide))[which]
+def _kinds_of_row(X: np.ndarray) -> np.ndarray:
+    return pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X, copy=False), index=False))[0]
+
+
+def _are_isolated(X: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether most repeated rows have no neighbour on the grid of values that occur repeatedly."""
+    ranks, on_grid = np.empty(X.shape), np.ones(len(X), dtype=bool)
+    for d, column in enumerate(X.T):
+        which = np.unique(column, return_inverse=True)[1]
+        is_tied = np.bincount(which, counts) > 1
+        ranks[:, d], on_grid = is_tied.cumsum()[which], on_grid & is_tied[which]
+    repeated = ranks[counts > 1]
+    probes = repeated[:: len(repeated) // _PROBES + 1]
+    distances, _ = KDTree(ranks[on_grid]).query(probes, k=[2], p=np.inf, distance_upper_bound=1.5)
+    return bool(np.isinf(distances).mean() >= 0.5)

@@ -126,8 +126,8 @@ class VBGaussianMixture(MixtureEstimator):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the rows of X, shape (n, D): a table, a memory map or a Dask array.
 
-        A row of weight w counts as w copies of it. With `n_components=None` copies of a continuous
-        measurement are no further evidence, so such rows' weights are scaled to a mean of 1.
+        A row of weight w counts as w copies of it. With `n_components=None`, copies are no further
+        evidence, so weights are scaled to a mean of 1 unless they are a histogram's counts.
         """
         n_init, rng = as_count("n_init", self.n_init), as_generator(self.random_state)
         rows = self._training_rows(X)
@@ -197,6 +197,7 @@ class VBGaussianMixture(MixtureEstimator):
             f"{len(self.labels_)} rows in {self.n_clusters_} cluster(s). ELBO {self.elbo_:.1f}.",
             *description.describe_copies(self._n_copies),
             description.describe_certainty(self.certainty_),
+            *description.describe_dividers(self._clusters),
             self._describe_convergence(),
         ]
         return Summary(notes, self._clusters.copy())

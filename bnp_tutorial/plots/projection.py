@@ -60,7 +60,7 @@ def clusters(X: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
             label=label,
             **look,
         )
-    if names[1] == "cluster":
+    if table.shape[1] == 1:
         ax.set_yticks(range(len(kinds)), map(as_text, kinds))
     ax.set(xlabel=as_text(names[0]), ylabel=as_text(names[1]))
     ax.legend(title="cluster", loc="upper left", bbox_to_anchor=(1, 1), labelspacing=0.15)

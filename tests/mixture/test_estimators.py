@@ -102,9 +102,37 @@ def test_copied_rows_count_once(model, rounded):
     assert model.summary().table["size"].sum() == 1500
 
 
-def test_one_row_copied_many_times_is_no_cluster(model):
-    rows = np.r_[:300, [7] * 100]
-    assert adjusted_rand_score(TRUTH[rows], model.fit_predict(X[rows])) == 1
+@pytest.mark.parametrize("third", [0.3, np.nan])
+def test_one_row_copied_many_times_is_no_cluster(model, third):
+    data, rows = (
+        np.column_stack([X, np.random.default_rng(1).normal(size=300)]),
+        np.r_[:300, [7] * 100],
+    )
+    data[7, 2] = third
+    assert adjusted_rand_score(TRUTH[rows], model.fit_predict(data[rows])) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        np.log,
+        lambda Y: (2.54 * Y).round(),
+        lambda Y: np.r_[[[20.5]], Y[1:]],
+        lambda Y: np.c_[Y, 2 * Y],
+    ],
+    ids=["logarithms", "other units", "one value off the grid", "a column twice"],
+)
+def test_unevenly_rounded_values_are_neither_copies_nor_clusters(model, change):
+    truth = np.repeat([0, 1], 300)
+    data = change(np.random.default_rng(0).normal(20 + 10 * truth, 2).round()[:, None])
+    assert adjusted_rand_score(truth, model.fit_predict(data)) > 0.9
+    assert "copy" not in repr(model.summary())
+
+
+def test_a_column_that_acts_as_a_category_is_named(model):
+    table = pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "flag": np.arange(300) % 2})
+    notes = " ".join(model.fit(table).summary().notes)
+    assert "'flag' divides" in notes and "'x'" not in notes
 
 
 @pytest.mark.parametrize("covariance_type", ["full", "diag"])

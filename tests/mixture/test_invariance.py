@@ -54,7 +54,7 @@ def test_every_move_together_with_missing_and_rounded_cells(family, B):
         base, alpha, labels, X = from_the_prior(B, rng)
         recorded = np.column_stack([3 * np.round(X[:, 0] / 3), X[:, 1]])
         recorded[0, 1] = recorded[1] = np.nan
-        gaussian = Gaussian(frozen._replace(start=base), recorded, STEPS)
+        gaussian = Gaussian(frozen._replace(start=base), recorded - STEPS / 2, recorded + STEPS / 2)
         model = Model(recorded, from_groups(base), Restaurant(alpha, 0.0), Moves(), gaussian)
         chain = MixtureChain(
             model._replace(moves=Moves(True, True, True, False, True)), labels, rng

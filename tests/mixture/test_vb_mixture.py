@@ -49,11 +49,14 @@ def test_small_clusters_in_many_dimensions(seed):
     assert adjusted_rand_score(truth, VBGaussianMixture(random_state=0).fit_predict(data)) == 1
 
 
-@pytest.mark.parametrize("total", [1, 1e7])
-def test_the_scale_of_survey_weights_does_not_choose_the_number(total):
-    weights = np.random.default_rng(0).uniform(0.5, 2, 300)
-    fit = VBGaussianMixture(random_state=0).fit(X, sample_weight=weights * total / weights.sum())
-    assert adjusted_rand_score(TRUTH, fit.labels_) == 1
+@pytest.mark.parametrize("factor", [1, 1e-6])
+@pytest.mark.parametrize(
+    "data", [X, X.round(), np.tile(X, (5, 1))], ids=["as is", "rounded", "copied"]
+)
+def test_the_scale_of_survey_weights_does_not_choose_the_number(data, factor):
+    weights = np.random.default_rng(0).integers(500, 2000, len(data)) * factor
+    fit = VBGaussianMixture(random_state=0).fit(data, sample_weight=weights)
+    assert adjusted_rand_score(TRUTH, fit.labels_[:300]) == 1
 
 
 def test_a_histograms_counts_are_evidence():

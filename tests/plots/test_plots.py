@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -31,6 +32,16 @@ def test_distribution_of_k_sums_to_one(model, ax):
 def test_coclustering_matrix_follows_the_order(model, ax):
     plots.coclustering_matrix(model, order=np.arange(82)[::-1], ax=ax)
     assert (ax.images[0].get_array() == model.coclustering()[::-1, ::-1]).all()
+
+
+@pytest.mark.parametrize("D", [1, 2, 5, 300])
+def test_clusters_stay_apart_in_any_dimension(ax, D):
+    labels = np.repeat([0, 1], 30)
+    table = pd.DataFrame(np.random.default_rng(0).normal(10 * labels[:, None], size=(60, D)))
+    table.iloc[0, 0] = np.nan
+    plots.clusters(table.add_prefix(r"$\nonsense{ $"), labels, ax).figure.draw_without_rendering()
+    left, right = sorted((dots.get_offsets()[:, 0] for dots in ax.collections), key=np.mean)
+    assert len(left) == len(right) == 30 and left.max() < right.min()
 
 
 def test_trace_has_a_line_for_each_chain(model, ax):

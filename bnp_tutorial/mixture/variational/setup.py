@@ -17,7 +17,7 @@ from bnp_tutorial.arguments import (
 from bnp_tutorial.families.normal_inverse_wishart import NormalInverseWishart
 from bnp_tutorial.families.scale import column_scale, hidden_variance
 from bnp_tutorial.mixture.hyperprior import hyperprior_for, with_covariance
-from bnp_tutorial.mixture.repeats import are_isolated, without_copies
+from bnp_tutorial.mixture.repeats import is_histogram, without_copies
 from bnp_tutorial.mixture.rows import Rows
 from bnp_tutorial.mixture.variational.loop import Fit, Problem, settled, start
 from bnp_tutorial.mixture.variational.seeding import k_means_labels
@@ -56,12 +56,16 @@ def pose(
 
 def _as_evidence(X: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
     """Weights under which a continuous measurement counts once, however often it was copied."""
-    if weights is not None:
-        counted = weights > 0
-        isolated = are_isolated(X[counted], weights[counted])
-        return weights / weights[counted].mean() if isolated else weights
-    first, _ = without_copies(X)
-    return None if len(first) == len(X) else np.bincount(first, minlength=len(X)).astype(float)
+    if weights is None:
+        first, _ = without_copies(X)
+        return None if len(first) == len(X) else np.bincount(first, minlength=len(X)) * 1.0
+    counted, result = np.flatnonzero(weights), np.zeros(len(X))
+    if is_histogram(X[counted], weights[counted]):
+        return weights
+    first, which = without_copies(X[counted])
+    means = np.bincount(which, weights[counted]) / np.bincount(which)
+    result[counted[first]] = means / means.mean()
+    return result
 
 
 def _sample_of_rows(n: int, weights: np.ndarray | None) -> np.ndarray:
