@@ -42,19 +42,23 @@ def non_normality(Z: np.ndarray) -> np.ndarray:
     return np.abs(log_cosh.mean(axis=0) - _NORMAL_LOG_COSH) * Z.any(axis=0)
 
 
-def hidden_variance(X: np.ndarray, scale: Scale, rounded: np.ndarray | bool = True) -> np.ndarray:
+def hidden_variance(X: np.ndarray, scale: Scale) -> np.ndarray:
     """The variance (D,) that a cluster has in each column even where its recorded values agree.
 
-    Without it, a Gaussian gains without limit by collapsing onto one rounded value, or onto the
-    plane in which a constant or a duplicated column confines the data.
+    Without it, a Gaussian gains without limit by collapsing onto one rounded value.
     """
+    return np.maximum(scale.step**2 / 12, redundant_variance(X, scale))
+
+
+def redundant_variance(X: np.ndarray, scale: Scale) -> np.ndarray:
+    """A little for each constant or collinear column, which confines the data to a plane."""
     Z = (X[:: max(len(X) // _ROWS_FOR_RANK, 1)] - scale.centre) / scale.spread
     Z = np.unique(Z[(np.abs(Z) < _FAR).all(axis=1)], axis=0)
     redundant = scale.step == 0
     if len(Z) > 2 * X.shape[1]:  # fewer rows lie in a plane whatever the columns are
         triangle, order = linalg.qr(Z - Z.mean(axis=0), mode="r", pivoting=True)
         redundant[order] |= np.abs(triangle.diagonal()) < 1e-6 * np.sqrt(len(Z))
-    return np.maximum(rounded * scale.step**2 / 12, redundant * _REDUNDANT_SHARE * scale.spread**2)
+    return redundant * _REDUNDANT_SHARE * scale.spread**2
 
 
 def rounding_interval(column: np.ndarray, step: float) -> np.ndarray:
@@ -63,10 +67,12 @@ def rounding_interval(column: np.ndarray, step: float) -> np.ndarray:
     A value that occurs more than once was rounded, and reaches halfway to its neighbours.
     """
     values, which, counts = np.unique(column, return_inverse=True, return_counts=True)
-    gaps = np.fmin(np.diff(values, prepend=np.nan, append=np.nan), _WIDEST_STEPS * step)
-    below, above = gaps[:-1], gaps[1:]
+    # Where most values are on a grid, one that is off it does not count as a neighbour.
+    on_grid = counts > (2 * counts[counts > 1].sum() > len(column))
+    gaps = np.fmin(np.diff(values[on_grid], prepend=np.nan, append=np.nan), _WIDEST_STEPS * step)
+    below, above, reach = gaps[:-1], gaps[1:], np.zeros((2, len(values)))
     # At the edge of a group, the gap on its other side says more about the rounding.
-    reach = np.array([-np.minimum(below, 2 * above), np.minimum(above, 2 * below)]) / 2
+    reach[:, on_grid] = -np.minimum(below, 2 * above) / 2, np.minimum(above, 2 * below) / 2
     return (values + reach * (counts > 1))[:, which]
 
 

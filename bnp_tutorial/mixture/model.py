@@ -13,7 +13,7 @@ from bnp_tutorial.families.scale import (
     MOST_CATEGORIES,
     Scale,
     column_scale,
-    hidden_variance,
+    redundant_variance,
     rounding_interval,
 )
 from bnp_tutorial.inference.concentration import ALPHA_PRIOR_MEAN, FIRST_DISCOUNT
@@ -92,14 +92,13 @@ def prepare_clusters(
     scale = column_scale(X) if base.unset else Scale(np.zeros(D), np.ones(D), np.zeros(D))
     hyperprior = hyperprior_for(base, scale, n)
     if base.psi0 is None:
-        n_values = pd.DataFrame(X).nunique().to_numpy()
+        n_values, least = pd.DataFrame(X).nunique().to_numpy(), redundant_variance(X, scale)
         has_ties = n_values < np.isfinite(X).sum(axis=0)
-        are_categories = has_ties & (n_values <= MOST_CATEGORIES)
-        # A column with no spread of its own gets a little noise, so that no variance is 0.
-        noise = hidden_variance(X, scale, rounded=are_categories)
-        for d in np.flatnonzero(has_ties & ~are_categories):
+        is_rounded = has_ties & (n_values > MOST_CATEGORIES) & (least == 0)
+        for d in np.flatnonzero(is_rounded):
             bounds[:, :, d] = rounding_interval(X[:, d], scale.step[d])
-        X = rng.normal(X, np.sqrt(noise))
+        # Where the true values could shrink to no spread at all, add noise in their place.
+        X = rng.normal(X, np.maximum(0.4 * scale.step * (has_ties & ~is_rounded), np.sqrt(least)))
     return distinct, X, from_groups(hyperprior.start), Gaussian(hyperprior, *bounds)
 
 
