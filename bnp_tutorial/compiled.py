@@ -7,12 +7,13 @@ defeat the disk cache. With NUMBA_DISABLE_JIT=1 all of it runs as plain Python.
 """
 
 import contextlib
+import gc
 import hashlib
 import inspect
 import itertools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -21,7 +22,7 @@ import numba
 from numba.core import types
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.typing import templates
-from numba.extending import infer_getattr, overload, register_jitable
+from numba.extending import infer_getattr, lower_builtin, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -38,6 +39,7 @@ def kernel(function: Function) -> Function:
     """Compile a function on its first call, and keep the result on disk."""
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        dispatcher.compile = _without_garbage_collection()(dispatcher.compile)
         with contextlib.suppress(RuntimeError):  # there is no folder that may be written to
             dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)
@@ -100,24 +102,37 @@ def compile_now(name: str, function: Function, *like: Any) -> Function:
 
 @cache
 def _forward_method(name: str) -> None:
-    def find_method(self: Any, *args: Any) -> Callable[..., Any] | None:
-        method = getattr(self.instance_class, name, None)
-        return method and (lambda self, *args: method(self, *args))
+    """Teach Numba that `a.name(...)` means `type(a).name(a, ...)` for any NamedTuple a.
 
-    # This is Numba's `overload_method`, but for the base class of the template.
-    overload(find_method, strict=False, jit_options=_INNER_LOOP)(find_method)
-    infer_getattr(
-        templates.make_overload_attribute_template(
-            types.BaseNamedTuple, name, find_method, base=_MethodUnlessField
-        )
-    )
+    Its own `overload_method` would compile every method twice, and hide fields of that name.
+    """
 
+    def function(context: Any, kind: Any) -> Any:
+        return context.resolve_value_type(getattr(kind.instance_class, name))
 
-class _MethodUnlessField(templates._OverloadMethodTemplate):
-    """Without this, one class's method would hide the field of that name in every NamedTuple."""
+    class Call(templates.AbstractTemplate):
+        key = (types.BaseNamedTuple, name)
 
-    def _resolve(self, kind: Any, name: str) -> Any:
-        return None if name in kind.fields else super()._resolve(kind, name)
+        def generic(self, args: Any, kws: Any) -> Any:
+            method = function(self.context, self.this)
+            return method.get_call_type(self.context, (self.this, *args), kws).as_method()
+
+    @infer_getattr
+    class Lookup(templates.AttributeTemplate):
+        key = types.BaseNamedTuple
+
+        def generic_resolve(self, kind: Any, attribute: str) -> Any:
+            if attribute == name and inspect.isfunction(getattr(kind.instance_class, name, None)):
+                return types.BoundFunction(Call, kind)
+            return None
+
+    @lower_builtin(Call.key, types.BaseNamedTuple, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        method = function(context.typing_context, signature.args[0])
+        signature = method.get_call_type(context.typing_context, signature.args, {})
+        code = context.get_function(method, signature)
+        context.add_linking_libs(getattr(code, "libs", ()))
+        return code(builder, args)
 
 
 class _PackageCache(FunctionCache):
@@ -158,6 +173,18 @@ class _FilePerSignature(IndexDataCacheFile):
     def _name(self, key: Any) -> str:
         details = _digest(repr((numba.__version__, key[:2])).encode())  # types and processor
         return f"{Path(self._index_name).stem}.{_source_digest()}.{details}.nbc"
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The compiler makes millions of objects, and scanning them would add a tenth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _is_cacheable(kind: Any) -> bool:
