@@ -1,6 +1,7 @@
 """Settings for every pytest run: the tests, the docstrings' examples and nbval."""
 
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,13 @@ os.environ["SCIPY_ARRAY_API"] = "1"  # without it scikit-learn skips one of its 
 os.environ["TQDM_DISABLE"] = "1"  # whether a progress bar appears depends on the machine's speed
 
 collect_ignore = ["book/_tools"]
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 def pytest_collectstart(collector):

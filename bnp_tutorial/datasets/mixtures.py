@@ -8,12 +8,24 @@ from bnp_tutorial.datasets.files import read_bundled
 
 
 def load_galaxies() -> pd.DataFrame:
-    """The `velocity` in km/s of 82 galaxies in the Corona Borealis region."""
+    """The `velocity` in km/s of 82 galaxies in the Corona Borealis region.
+
+    Examples
+    --------
+    >>> load_galaxies().shape
+    (82, 1)
+    """
     return read_bundled("galaxies")
 
 
 def load_faithful() -> pd.DataFrame:
-    """272 `eruptions` of the Old Faithful geyser and the `waiting` time after each, in minutes."""
+    """272 `eruptions` of the Old Faithful geyser and the `waiting` time after each, in minutes.
+
+    Examples
+    --------
+    >>> load_faithful().shape
+    (272, 2)
+    """
     return read_bundled("faithful")
 
 
@@ -22,12 +34,24 @@ def load_penguins() -> pd.DataFrame:
 
     The columns are `species`, `island`, `bill_length_mm`, `bill_depth_mm`, `flipper_length_mm`,
     `body_mass_g`, `sex` and `year`.
+
+    Examples
+    --------
+    >>> load_penguins().shape
+    (344, 8)
     """
     return read_bundled("penguins")
 
 
 def make_four_clusters(random_state: RandomState = 42) -> tuple[np.ndarray, np.ndarray]:
-    """300 simulated points (300, 1) from four normal clusters, and the cluster of each."""
+    """300 simulated points (300, 1) from four normal clusters, and the cluster of each.
+
+    Examples
+    --------
+    >>> X, labels = make_four_clusters()
+    >>> X.shape, np.bincount(labels).tolist()
+    ((300, 1), [60, 105, 75, 60])
+    """
     means, sds = np.array([-5, 0, 4, 8]), np.array([0.8, 1.2, 0.6, 1.0])
     labels = np.repeat(np.arange(4), [60, 105, 75, 60])
     return as_generator(random_state).normal(means[labels], sds[labels])[:, None], labels
@@ -39,6 +63,12 @@ def make_sheared_clusters(
     """Simulated points (n, D) from distant Gaussians of unequal size and shape, and their labels.
 
     Standard deviations run from 0.15 to 1.5 along random axes. Centres are at least 12 apart.
+
+    Examples
+    --------
+    >>> X, labels = make_sheared_clusters(3, 2, n=100, random_state=0)
+    >>> X.shape, labels.shape
+    ((100, 2), (100,))
     """
     K, D = as_count("n_clusters", n_clusters), as_count("n_features", n_features)
     batch_shape(as_count("n", n), D)

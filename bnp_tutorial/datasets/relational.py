@@ -18,12 +18,24 @@ class PlantedBlocks(NamedTuple):
 
 
 def load_kinships() -> pd.DataFrame:
-    """10,686 rows: which of 25 kinship terms (`relation`) links two of 104 Alyawarra people."""
+    """10,686 rows: which of 25 kinship terms (`relation`) links two of 104 Alyawarra people.
+
+    Examples
+    --------
+    >>> load_kinships().shape
+    (10686, 3)
+    """
     return read_bundled("kinships")
 
 
 def load_nations() -> pd.DataFrame:
-    """1,992 rows: which of 55 relations hold from one of 14 nations (`head`) to another."""
+    """1,992 rows: which of 55 relations hold from one of 14 nations (`head`) to another.
+
+    Examples
+    --------
+    >>> load_nations().shape
+    (1992, 3)
+    """
     return read_bundled("nations")
 
 
@@ -35,6 +47,12 @@ def make_blocks(
     """A simulated array of blocks, with the entities of each axis shuffled.
 
     `sizes` lists each axis's cluster sizes. Each block takes one of `rates` at random.
+
+    Examples
+    --------
+    >>> R, labels, theta = make_blocks([[2, 3], [4, 4, 4]], random_state=0)
+    >>> R.shape, [z.shape for z in labels], theta.shape
+    ((5, 12), [(5,), (12,)], (2, 3))
     """
     rng, rates = as_generator(random_state), as_array("rates", rates).ravel()
     if rates.size == 0 or rates.min() < 0 or rates.max() > 1:
@@ -52,6 +70,11 @@ def make_purchases(random_state: RandomState = 0) -> pd.DataFrame:
 
     Shops lie in three regions, customers fall into three segments and products into four
     categories. The names give these away, so that a reader can check a clustering.
+
+    Examples
+    --------
+    >>> list(make_purchases().columns)
+    ['shop', 'customer', 'product']
     """
     regions = {"coast": 5, "city": 8, "hills": 3}
     segments = {"student": 30, "parent": 40, "retiree": 20}

@@ -15,7 +15,15 @@ MAX_POINTS = 12  # 4,213,597 partitions
 
 
 def all_partitions(n: int) -> np.ndarray:
-    """Every partition of n points, one a row, with labels in order of first appearance."""
+    """Every partition of n points, one a row, with labels in order of first appearance.
+
+    The shape is (m, n), where m is the nth Bell number.
+
+    Examples
+    --------
+    >>> all_partitions(3).tolist()
+    [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1], [0, 1, 2]]
+    """
     refuse_above(MAX_POINTS, as_count("n", n), "points in every partition")
     partitions = np.zeros((1, 1), dtype=np.int8)
     for i in range(1, n):
@@ -46,7 +54,15 @@ class ExactPosterior:
 def exact_posterior(
     X: ArrayLike, base: Family, alpha: float, *, discount: float = 0.0
 ) -> ExactPosterior:
-    """The posterior of a DP mixture for up to 12 points, shape (n, D)."""
+    """The posterior of a DP mixture for up to 12 points, shape (n, D).
+
+    Examples
+    --------
+    >>> from bnp_tutorial import NormalInverseWishart
+    >>> base = NormalInverseWishart(mu0=0, kappa0=0.1, nu0=3, psi0=1)
+    >>> exact_posterior([[0.0], [0.1], [9.0]], base, alpha=1.0).partitions[0].tolist()
+    [0, 0, 1]
+    """
     table = as_table(X)
     n = len(table)
     partitions = all_partitions(n)

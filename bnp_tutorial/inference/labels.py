@@ -56,7 +56,15 @@ def _coclustering(histories: np.ndarray) -> np.ndarray:
 
 
 def variation_of_information(a: ArrayLike, b: ArrayLike) -> float:
-    """The distance 2 H(a, b) - H(a) - H(b) between two partitions of the same points, in nats."""
+    """The distance 2 H(a, b) - H(a) - H(b) between two partitions of the same points, in nats.
+
+    `a` and `b` are labels of shape (n,).
+
+    Examples
+    --------
+    >>> round(variation_of_information([0, 0, 1, 1], [0, 0, 0, 0]), 3)  # log 2
+    0.693
+    """
     a = as_labels("a", a)
     b = as_labels("b", b, len(a))
     return max(2 * _entropy(a * len(a) + b) - _entropy(a) - _entropy(b), 0.0)

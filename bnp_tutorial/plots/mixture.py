@@ -12,7 +12,15 @@ from bnp_tutorial.plots.style import BLUE, GREY, as_text, axes_or_new, cluster_c
 
 
 def cluster_strips(x: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
-    """One column of data, with a jittered strip for each cluster at the height of its label."""
+    """One column of data, with a jittered strip for each cluster at the height of its label.
+
+    `x` has shape (n,) or (n, 1), and `labels` (n,).
+
+    Examples
+    --------
+    >>> cluster_strips([1, 2, 9], [0, 0, 1]).collections[0].get_offsets().shape
+    (3, 2)
+    """
     ax, x, labels = axes_or_new(ax), np.ravel(x), np.asarray(labels)
     jitter = np.random.default_rng(0).normal(0, 0.05, len(x))
     ax.scatter(x, labels + jitter, s=9, c=cluster_colours(labels), linewidths=0)
@@ -23,7 +31,15 @@ def cluster_strips(x: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> A
 def ellipses(
     means: ArrayLike, covariances: ArrayLike, ids: ArrayLike, ax: Axes | None = None
 ) -> Axes:
-    """Gaussians in the plane, (K, 2) and (K, 2, 2), outlined at two standard deviations."""
+    """Gaussians in the plane, (K, 2) and (K, 2, 2), outlined at two standard deviations.
+
+    `ids` (K,) picks the colours.
+
+    Examples
+    --------
+    >>> len(ellipses([[0, 0], [5, 5]], [np.eye(2), np.eye(2)], ids=[0, 1]).lines)
+    2
+    """
     ax, angles = axes_or_new(ax), np.linspace(0, 2 * np.pi, 80)
     circle = 2 * np.array([np.cos(angles), np.sin(angles)])
     outlines = np.asarray(means)[..., None] + np.linalg.cholesky(np.asarray(covariances)) @ circle
@@ -35,7 +51,16 @@ def ellipses(
 def soft_clusters(
     X: ArrayLike, responsibilities: ArrayLike, ids: ArrayLike, ax: Axes | None = None
 ) -> Axes:
-    """Points (n, 2), each in a blend of its clusters' colours by its responsibilities (n, K)."""
+    """Points (n, 2), each in a blend of its clusters' colours by its responsibilities (n, K).
+
+    `ids` (K,) picks the colours.
+
+    Examples
+    --------
+    >>> ax = soft_clusters([[0, 0], [1, 1]], [[1, 0], [0.5, 0.5]], ids=[0, 1])
+    >>> len(ax.collections[0].get_facecolor())
+    2
+    """
     ax, (x, y) = axes_or_new(ax), np.asarray(X).T
     blends = np.asarray(responsibilities) @ to_rgba_array(cluster_colours(ids))
     ax.scatter(x, y, s=8, c=blends.clip(0, 1), linewidths=0)
@@ -45,7 +70,17 @@ def soft_clusters(
 def density_band(
     model: DPMixture, grid: ArrayLike, level: float = 0.9, ax: Axes | None = None
 ) -> Axes:
-    """The predictive density of a model of one column, with its credible band, along `grid`."""
+    """The predictive density of a model of one column, with its credible band, along `grid`.
+
+    `grid` has shape (m,).
+
+    Examples
+    --------
+    >>> from bnp_tutorial.datasets import load_galaxies
+    >>> model = DPMixture(random_state=0).fit(load_galaxies())
+    >>> density_band(model, np.linspace(5000, 40000, 50)).get_xlabel()
+    'velocity'
+    """
     x, names = np.sort(np.ravel(grid)), getattr(model, "feature_names_in_", None)
     band = model.density_band(pd.DataFrame(x, columns=names), level)
     ax = axes_or_new(ax)
@@ -58,7 +93,17 @@ def density_band(
 def coclustering_matrix(
     model: DPMixture, order: ArrayLike | None = None, ax: Axes | None = None
 ) -> Axes:
-    """How probably each pair of rows shares a cluster. Rows go in `order`, or by their labels."""
+    """How probably each pair of rows shares a cluster. Rows go in `order`, or by their labels.
+
+    `order` is a permutation of the rows, shape (n,).
+
+    Examples
+    --------
+    >>> from bnp_tutorial.datasets import load_galaxies
+    >>> model = DPMixture(random_state=0).fit(load_galaxies())
+    >>> coclustering_matrix(model).images[0].get_array().shape
+    (82, 82)
+    """
     order = np.argsort(model.labels_, kind="stable") if order is None else np.asarray(order)
     ax = axes_or_new(ax)
     image = ax.imshow(model.coclustering()[np.ix_(order, order)], vmin=0, vmax=1, cmap="Blues")
@@ -68,7 +113,15 @@ def coclustering_matrix(
 
 
 def trace(model: DPMixture, name: str = "log_joint", ax: Axes | None = None) -> Axes:
-    """One entry of `trace_`, a line for each chain."""
+    """One entry of `trace_`, a line for each chain.
+
+    Examples
+    --------
+    >>> from bnp_tutorial.datasets import load_galaxies
+    >>> model = DPMixture(random_state=0).fit(load_galaxies())
+    >>> len(trace(model, "n_clusters").lines) == model.n_chains
+    True
+    """
     if name not in model.trace_:
         raise ValueError(f"the trace has no {name!r}, only {list(model.trace_)}")
     ax = axes_or_new(ax)
@@ -78,7 +131,15 @@ def trace(model: DPMixture, name: str = "log_joint", ax: Axes | None = None) -> 
 
 
 def n_clusters_distribution(model: DPMixture, ax: Axes | None = None) -> Axes:
-    """The posterior probability of each number of occupied clusters."""
+    """The posterior probability of each number of occupied clusters.
+
+    Examples
+    --------
+    >>> from bnp_tutorial.datasets import load_galaxies
+    >>> model = DPMixture(random_state=0).fit(load_galaxies())
+    >>> print(round(sum(bar.get_height() for bar in n_clusters_distribution(model).patches), 6))
+    1.0
+    """
     ax = axes_or_new(ax)
     values, counts = np.unique(model.trace_["n_clusters"], return_counts=True)
     ax.bar(values, counts / counts.sum(), color=GREY)

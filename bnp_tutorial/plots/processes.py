@@ -11,7 +11,13 @@ _CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
 
 
 def simplex_frame(ax: Axes | None = None) -> Axes:
-    """The triangle of all (pi_1, pi_2, pi_3). At each corner one weight is 1."""
+    """The triangle of all (pi_1, pi_2, pi_3). At each corner one weight is 1.
+
+    Examples
+    --------
+    >>> len(simplex_frame().texts)  # a label at each corner
+    3
+    """
     ax = axes_or_new(ax)
     ax.fill(*_CORNERS.T, facecolor="none", edgecolor=GREY)
     for k, corner in enumerate(_CORNERS + [[0, -0.09], [0, -0.09], [0, 0.07]], start=1):
@@ -22,7 +28,14 @@ def simplex_frame(ax: Axes | None = None) -> Axes:
 
 
 def simplex_points(weights: ArrayLike, ax: Axes | None = None) -> Axes:
-    """Weights of shape (m, 3) as dots on a `simplex_frame`."""
+    """Weights of shape (m, 3) as dots on a `simplex_frame`.
+
+    Examples
+    --------
+    >>> ax = simplex_points([[1, 0, 0], [0.5, 0.5, 0]])
+    >>> ax.collections[0].get_offsets().tolist()
+    [[0.0, 0.0], [0.5, 0.0]]
+    """
     ax = simplex_frame() if ax is None else ax
     x, y = (np.asarray(weights) @ _CORNERS).T
     ax.scatter(x, y, s=9, color=BLUE, alpha=0.5, linewidths=0)
@@ -30,7 +43,15 @@ def simplex_points(weights: ArrayLike, ax: Axes | None = None) -> Axes:
 
 
 def stick(weights: ArrayLike, y: float = 0, ax: Axes | None = None) -> Axes:
-    """Weights laid end to end along a stick of length 1, at height y. The leftover is grey."""
+    """Weights laid end to end along a stick of length 1, at height y. The leftover is grey.
+
+    `weights` has shape (T,).
+
+    Examples
+    --------
+    >>> len(stick([0.5, 0.3, 0.1]).collections[-1].get_paths())
+    3
+    """
     ax, ends = axes_or_new(ax), np.cumsum(weights)
     ax.broken_barh([(0, 1)], (y - 0.4, 0.8), color="#DDDDDD", linewidth=0)
     pieces = list(zip(ends - np.asarray(weights), np.asarray(weights)))
@@ -40,7 +61,15 @@ def stick(weights: ArrayLike, y: float = 0, ax: Axes | None = None) -> Axes:
 
 
 def atoms(measure: DiscreteMeasure, ax: Axes | None = None) -> Axes:
-    """A measure on the line, as a spike of its weight at each atom."""
+    """A measure on the line, as a spike of its weight at each atom.
+
+    Examples
+    --------
+    >>> from scipy.stats import norm
+    >>> from bnp_tutorial import DirichletProcess
+    >>> atoms(DirichletProcess(5.0, norm()).sample(random_state=0)).has_data()
+    True
+    """
     ax = axes_or_new(ax)
     places, which = np.unique(measure.atoms, return_inverse=True)
     ax.vlines(places, 0, np.bincount(which, measure.weights), color=BLUE, linewidth=1.2)

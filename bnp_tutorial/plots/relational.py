@@ -21,7 +21,16 @@ Labels = Sequence[ArrayLike] | None
 
 
 def block_matrix(R: ArrayLike, labels: Labels = None, ax: Axes | None = None) -> Axes:
-    """A matrix of values from 0 to 1, sorted by one partition for each axis. NaN is grey."""
+    """A matrix of values from 0 to 1, sorted by one partition for each axis. NaN is grey.
+
+    `R` has shape (I, J), and `labels` holds arrays (I,) and (J,).
+
+    Examples
+    --------
+    >>> ax = block_matrix([[1, 0], [0, 1], [1, 0]], labels=[[0, 1, 0], [0, 1]])
+    >>> ax.images[0].get_array().tolist()
+    [[1.0, 0.0], [1.0, 0.0], [0.0, 1.0]]
+    """
     ax, (R, labels) = axes_or_new(ax), _sorted(R, labels, n_axes=2)
     shades = LinearSegmentedColormap.from_list("", ["white", BLUE])
     ax.imshow(R, shades.with_extremes(bad="0.8"), vmin=0, vmax=1, interpolation="nearest")
@@ -37,6 +46,15 @@ def block_cube(R: ArrayLike, labels: Labels = None, ax: Axes3D | None = None) ->
     """The ones of a three-way array as bricks, sorted by one partition for each axis.
 
     A bar along each axis has the colours of its clusters.
+
+    `R` has shape (I, J, L), and `labels` holds arrays (I,), (J,) and (L,).
+
+    Examples
+    --------
+    >>> from bnp_tutorial.datasets import make_blocks
+    >>> R, labels, _ = make_blocks(random_state=0)
+    >>> block_cube(R, labels).name
+    '3d'
     """
     R, partitions = _sorted(R, labels, n_axes=3)
     refuse_above(MAX_CUBE_CELLS, R.size, "cells in one picture")

@@ -16,7 +16,15 @@ _PALETTE = np.array(
 
 
 def use_style() -> None:
-    """Give matplotlib the book's look."""
+    """Give matplotlib the book's look.
+
+    Examples
+    --------
+    >>> with mpl.rc_context():  # without this line the look lasts
+    ...     use_style()
+    ...     print(mpl.rcParams["font.size"])
+    9.5
+    """
     mpl.rcParams["axes.prop_cycle"] = plt.cycler(color=_PALETTE.tolist())
     mpl.rc("figure", figsize=(7.2, 2.8), dpi=130)
     mpl.rc("figure.constrained_layout", use=True)
@@ -27,7 +35,15 @@ def use_style() -> None:
 
 
 def cluster_colours(labels: ArrayLike) -> np.ndarray:
-    """A colour for each label, the same in every figure. They repeat after twelve."""
+    """A colour for each label, the same in every figure. They repeat after twelve.
+
+    The result has the shape of `labels`.
+
+    Examples
+    --------
+    >>> cluster_colours([0, 1, 0]).tolist()
+    ['#0072B2', '#D55E00', '#0072B2']
+    """
     return _PALETTE[np.asarray(labels) % len(_PALETTE)]
 
 

@@ -8,7 +8,13 @@ from bnp_tutorial.arguments import RandomState, as_array, as_generator, batch_sh
 
 
 def dirichlet_log_density(weights: ArrayLike, concentration: ArrayLike) -> np.ndarray:
-    """Log density of Dir(concentration) at points of the simplex, shape (..., K) -> (...)."""
+    """Log density of Dir(concentration) at points of the simplex, shape (..., K) -> (...).
+
+    Examples
+    --------
+    >>> np.exp(dirichlet_log_density([[0.5, 0.5], [0.1, 0.9]], [2, 2])).round(2)
+    array([1.5 , 0.54])
+    """
     a = _as_concentration(concentration)
     if a.max() > 1e10:  # the terms would cancel to noise
         raise ValueError(f"concentration must be at most 1e10 for a density, got {a.max():g}")
@@ -27,6 +33,11 @@ def sample_log_dirichlet(
     """Logs of Dirichlet draws, finite even where the weights themselves would round to 0.
 
     `concentration` has shape (..., K); so has the result, after a first axis of `size` if given.
+
+    Examples
+    --------
+    >>> bool(np.isfinite(sample_log_dirichlet([1e-6, 1e-6], random_state=0)).all())
+    True
     """
     a, rng = _as_concentration(concentration), as_generator(random_state)
     shape = batch_shape(size, *a.shape)
@@ -38,7 +49,14 @@ def sample_log_dirichlet(
 def sample_dirichlet(
     concentration: ArrayLike, size: int | None = None, random_state: RandomState = None
 ) -> np.ndarray:
-    """Draws from Dir(concentration), shape (K,) or (size, K)."""
+    """Draws from Dir(concentration), shape (K,) or (size, K).
+
+    Examples
+    --------
+    >>> weights = sample_dirichlet([1, 2, 3], size=2, random_state=0)
+    >>> weights.shape, weights.sum(axis=1)
+    ((2, 3), array([1., 1.]))
+    """
     return np.exp(sample_log_dirichlet(concentration, size, random_state))
 
 

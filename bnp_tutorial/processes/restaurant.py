@@ -80,7 +80,13 @@ def as_restaurant(alpha: float, discount: float) -> Restaurant:
 
 
 def seating_probabilities(sizes: ArrayLike, alpha: float, *, discount: float = 0.0) -> np.ndarray:
-    """Where the next customer sits: each of the K tables, then a new one. Shape (K + 1,)."""
+    """Where the next customer sits: each of the K tables, then a new one. Shape (K + 1,).
+
+    Examples
+    --------
+    >>> seating_probabilities([3, 1], alpha=1.0)
+    array([0.6, 0.2, 0.2])
+    """
     prior = as_restaurant(alpha, discount)
     joins = [prior.join_weight(size) for size in _as_sizes(sizes)]
     weights = np.array([*joins, prior.open_weight(len(joins))])
@@ -98,6 +104,12 @@ def seat_customers(
     """The table of each of n customers, numbered as they open. Shape (n,) or (size, n).
 
     `np.bincount` of a row gives the table sizes.
+
+    Examples
+    --------
+    >>> tables = seat_customers(10, alpha=1.0, size=3, random_state=0)
+    >>> tables.shape, tables[:, 0]
+    ((3, 10), array([0, 0, 0]))
     """
     tables = np.empty(batch_shape(size, as_count("n", n)), dtype=np.int64)
     seat(tables.reshape(-1, n), as_restaurant(alpha, discount), as_generator(random_state))
@@ -123,13 +135,27 @@ def seat(evenings: np.ndarray, prior: Restaurant, rng: np.random.Generator) -> N
 
 
 def log_partition_probability(labels: ArrayLike, alpha: float, *, discount: float = 0.0) -> float:
-    """Log probability of the partition that `labels` describe. The labels' names are ignored."""
+    """Log probability of the partition that `labels` describe. The labels' names are ignored.
+
+    `labels` has shape (n,).
+
+    Examples
+    --------
+    >>> round(math.exp(log_partition_probability([0, 0, 1], alpha=1.0)), 4)  # 1/2 * 1/3
+    0.1667
+    """
     sizes = np.bincount(as_labels("labels", labels))
     return as_restaurant(alpha, discount).log_probability(sizes)
 
 
 def expected_tables(n: int, alpha: float, *, discount: float = 0.0) -> float:
-    """The exact mean number of tables that n customers occupy."""
+    """The exact mean number of tables that n customers occupy.
+
+    Examples
+    --------
+    >>> round(expected_tables(1000, alpha=1.0), 2)
+    7.49
+    """
     refuse_above(10 * MAX_VALUES, as_count("n", n), "customers")
     return _expected_tables(int(n), as_restaurant(alpha, discount))
 
@@ -143,7 +169,13 @@ def _expected_tables(n: int, prior: Restaurant) -> float:
 
 
 def table_count_distribution(n: int, alpha: float, *, discount: float = 0.0) -> np.ndarray:
-    """The exact distribution of the number of tables: entry k - 1 is P(K = k). Shape (n,)."""
+    """The exact distribution of the number of tables: entry k - 1 is P(K = k). Shape (n,).
+
+    Examples
+    --------
+    >>> table_count_distribution(3, alpha=1.0).round(3)
+    array([0.333, 0.5  , 0.167])
+    """
     refuse_above(MAX_CUSTOMERS_FOR_DISTRIBUTION, as_count("n", n), "customers")
     return _table_count_distribution(int(n), as_restaurant(alpha, discount))[1:]
 

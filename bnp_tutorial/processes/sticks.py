@@ -42,7 +42,16 @@ def break_sticks(
     size: int | None = None,
     random_state: RandomState = None,
 ) -> Sticks:
-    """Break `n_sticks` pieces off a stick of length 1, or off each of `size` sticks."""
+    """Break `n_sticks` pieces off a stick of length 1, or off each of `size` sticks.
+
+    The weights have shape (n_sticks,) or (size, n_sticks).
+
+    Examples
+    --------
+    >>> sticks = break_sticks(2.0, n_sticks=5, size=3, random_state=0)
+    >>> sticks.weights.shape, sticks.weights.sum(axis=1) + sticks.leftover
+    ((3, 5), array([1., 1., 1.]))
+    """
     fractions = _log_fractions(alpha, discount, n_sticks, size, random_state)
     return weights_from_fractions(log_taken=fractions[..., 0], log_kept=fractions[..., 1])
 
@@ -58,7 +67,15 @@ def weights_from_fractions(log_taken: np.ndarray, log_kept: np.ndarray) -> Stick
 def break_sticks_until(
     alpha: float, leftover: float = 1e-6, *, random_state: RandomState = None
 ) -> Sticks:
-    """Break pieces off, and stop as soon as at most `leftover` of the stick remains."""
+    """Break pieces off, and stop as soon as at most `leftover` of the stick remains.
+
+    The weights have shape (T,), where T differs from draw to draw.
+
+    Examples
+    --------
+    >>> bool(break_sticks_until(2.0, leftover=0.01, random_state=0).weights.sum() >= 0.99)
+    True
+    """
     target = np.log(as_number("leftover", leftover, above=0, below=1))
     expected = 1 - as_number("alpha", alpha, above=0) * target
     refuse_above(MAX_STICKS, expected, "atoms", ": lower alpha or allow a larger leftover")

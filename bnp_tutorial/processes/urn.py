@@ -18,6 +18,13 @@ def draw_from_urn(
     """n values, each a fresh draw from `base` or a copy of an earlier one.
 
     The shape is (n,) or (size, n), followed by the shape of one value of `base`.
+
+    Examples
+    --------
+    >>> from scipy.stats import norm
+    >>> values = draw_from_urn(100, 1.0, norm(), random_state=0)
+    >>> values.shape, len(np.unique(values)) < 15
+    ((100,), True)
     """
     base, rng = as_base(base), as_generator(random_state)
     colours = np.empty(batch_shape(size, as_count("n", n)), dtype=np.int64)

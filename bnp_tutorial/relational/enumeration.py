@@ -50,7 +50,16 @@ class ExactRelationalPosterior:
 def exact_relational_posterior(
     R: ArrayLike, alpha: Alpha, a: float, b: float, *, types: Types = None
 ) -> ExactRelationalPosterior:
-    """The posterior for a dense array of 0, 1 and NaN with a few entities on each axis."""
+    """The posterior for a dense array of 0, 1 and NaN with a few entities on each axis.
+
+    Of its S states, `probabilities` has shape (S,), and `partitions[axis]` (S, R.shape[axis]).
+
+    Examples
+    --------
+    >>> exact = exact_relational_posterior([[1, 1], [1, 1], [0, 0]], alpha=1.0, a=0.5, b=0.5)
+    >>> [partitions[0].tolist() for partitions in exact.partitions]
+    [[0, 0, 1], [0, 0]]
+    """
     axes, R = read_relation(np.asarray(R), types).axes, np.asarray(R, dtype=float)
     alphas = [as_number("alpha", value) for value in as_alphas(alpha, axes)]
     a, b = as_number("a", a, above=0), as_number("b", b, above=0)

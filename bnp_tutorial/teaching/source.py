@@ -1,9 +1,12 @@
 """Show the library's own code in a chapter, so that text and code cannot drift apart."""
 
 import inspect
+import re
 import textwrap
 from dataclasses import dataclass
 from typing import Any
+
+_EXAMPLES = re.compile(r'\n\n +Examples\n +-+\n.*?(?=\n +""")', re.DOTALL)
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,6 +23,8 @@ class Source:
 def show_source(*functions: Any) -> Source:
     """The source of functions, methods or classes. End a notebook cell with it to display it.
 
+    The examples in their docstrings are left out.
+
     Examples
     --------
     >>> from bnp_tutorial.processes.restaurant import Restaurant
@@ -28,4 +33,4 @@ def show_source(*functions: Any) -> Source:
         return size - self.discount
     """
     sources = [textwrap.dedent(inspect.getsource(function)).rstrip() for function in functions]
-    return Source("\n\n\n".join(sources))
+    return Source(_EXAMPLES.sub("", "\n\n\n".join(sources)))
