@@ -24,6 +24,7 @@ parts:
   - caption: Reference
     chapters:
       - file: book/reference/notation
+      - file: book/reference/glossary
       - file: book/reference/library
       - file: book/reference/relational
       - file: book/reference/topics
