@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from docutils import nodes
 from equations import chapters, table_of_checks
 from kernels import prepare_kernels
 from repository import repository_url
@@ -20,6 +21,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", key_cache_on_library, priority=100)
     app.connect("config-inited", set_launch_buttons)
     app.connect("source-read", fill_checks_page)
+    app.connect("doctree-read", caption_figures, priority=100)
     app.connect("html-page-context", drop_unused_scripts, priority=900)
     return {"parallel_read_safe": True}
 
@@ -49,6 +51,16 @@ def fill_checks_page(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] += table_of_checks()
         for chapter in chapters():
             app.env.note_dependency(str(chapter))
+
+
+def caption_figures(app: Sphinx, tree: nodes.document) -> None:
+    """Make each picture that a cell draws a numbered figure, with its alt text for a caption."""
+    outputs = [box for box in tree.findall(nodes.container) if "cell_output" in box["classes"]]
+    images = [image for box in outputs for image in box.findall(nodes.image) if image.get("alt")]
+    for number, image in enumerate(images, start=1):
+        figure = nodes.figure(ids=[f"figure-{number}"])
+        image.parent.replace(image, figure)
+        figure.extend([image, nodes.caption(text=image["alt"])])
 
 
 def drop_unused_scripts(app: Sphinx, page: str, template: str, context: Any, tree: Any) -> None:
