@@ -7,10 +7,13 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxpr
 # Jupyter finds the kernel's python on the PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book test lint lab outputs bench lock clean
+.PHONY: book pdf test lint lab outputs bench lock clean
 
 book: $(READY)  ## run the chapters and render _build/html/index.html
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
+
+pdf: book  ## print the book to _build/book.pdf; needs Chromium, and a Japanese font for the glossary
+	$(BIN)/python book/_tools/pdf.py
 
 test: $(READY)  ## the tests, then every chapter against its stored outputs
 	$(PYTEST) $(PYTEST_FLAGS)

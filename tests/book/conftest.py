@@ -1,10 +1,9 @@
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from pdf import NO_CHROMIUM, find_chromium
 from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[2]
@@ -12,10 +11,9 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture(scope="package")
 def browser():
-    names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
-    path = next(filter(None, map(shutil.which, names)), None)
+    path = find_chromium()
     if path is None:
-        pytest.skip("Chromium is not on the PATH, and CHROMIUM does not name it")
+        pytest.skip(NO_CHROMIUM)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
 

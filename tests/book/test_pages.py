@@ -9,6 +9,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from equations import BOOK, chapters, checks, equations, read
+from pdf import bind
 from playwright.sync_api import expect
 from repository import SETTING
 
@@ -57,6 +58,43 @@ def test_each_steppers_picture_and_caption_change(visit, path):
         expect(stepper.locator("img:visible")).to_have_count(1)
 
 
+def test_the_front_pages_stepper_plays(visit):
+    stepper = visit("index").locator(".bnp-stepper")
+    expect(stepper.locator(".bnp-caption")).to_have_text("Sweep 0: cluster sizes [300].")
+    stepper.locator(".bnp-play").click()
+    expect(stepper.locator(".bnp-caption")).not_to_contain_text("Sweep 0:")
+
+
+@pytest.mark.parametrize("path", chapters(), ids=NAMES)
+def test_every_figure_has_its_alt_text_for_a_caption(visit, path):
+    drawn = [cell for cell in read(path).cells if "<Figure" in str(cell.get("outputs"))]
+    captions = visit(path.stem).locator(".cell_output figure > img + figcaption .caption-text")
+    assert captions.all_text_contents() == [cell.metadata.mystnb.image.alt for cell in drawn]
+
+
+def test_search_finds_a_chapter_and_the_glossary(browser, site):
+    # Not `visit`: opened from files, search cannot fetch its excerpts, and logs that as an error.
+    page = browser.new_page(offline=True)
+    page.goto((site / "search.html").as_uri() + "?q=buffet")
+    for name in ["13_indian_buffet", "glossary"]:
+        expect(page.locator(f"#search-results a[href*={name!r}]").first).to_be_visible()
+    page.close()
+
+
+def test_the_bound_book_has_every_chapter_unfolded_with_stills_and_maths(browser, site):
+    notebooks, page = [read(path) for path in chapters()], bind(browser, site)
+    titles = [notebook.cells[0].source.splitlines()[0].lstrip("# ") for notebook in notebooks]
+    assert [title for title in page.locator("h1").all_inner_texts() if title in titles] == titles
+    n_steppers = 1 + str(notebooks).count("Stepper of ")  # one is on the front page
+    expect(page.locator(".bnp-stepper img:visible")).to_have_count(n_steppers)
+    solutions = page.locator(".admonition-title:text-is('Solution') + *:visible")
+    expect(solutions).to_have_count(str(notebooks).count("{admonition} Solution"))
+    expect(page.locator("details, mjx-merror, .math:not(:has(mjx-container))")).to_have_count(0)
+    lost = "links => links.map(a => a.hash).filter(id => !document.getElementById(id.slice(1)))"
+    assert page.locator("a[href^='#']").evaluate_all(lost) == []
+    page.close()
+
+
 def test_keyboard_play_and_pause(visit):
     stepper = visit(NAMES[1]).locator(".bnp-stepper").first
     slider, button = stepper.locator("input"), stepper.locator(".bnp-play")
@@ -71,8 +109,9 @@ def test_keyboard_play_and_pause(visit):
     expect(button).to_have_text("Play")
 
 
-def test_the_menu_opens_on_a_phone_and_nothing_runs_off_the_screen(visit):
-    page = visit(NAMES[5])
+@pytest.mark.parametrize("name", ["index", NAMES[5], "reference/api", "reference/glossary"])
+def test_the_menu_opens_on_a_phone_and_nothing_runs_off_the_screen(visit, name):
+    page = visit(name)
     page.set_viewport_size({"width": 380, "height": 800})
     page.wait_for_function("document.documentElement.scrollWidth <= 380")
     page.locator("button.primary-toggle:visible").click()
