@@ -116,6 +116,26 @@ def test_a_gaussians_seen_cells_are_student_t(seed, seen):
     assert family.for_missing(filled(family, X)).log_predictive(1, x) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("seen", [[0, 1, 0], [1, 0, 1]])
+def test_a_gaussians_gaps_are_drawn_from_the_conditional_t(seen):
+    """In a small cluster, where each degree of freedom shows."""
+    family, rng = NormalInverseWishart([0, 1, -1], 2.0, 2.5, PSI), np.random.default_rng(0)
+    X, x, o = np.array([[1.0, 0, 2]]), np.array([2.0, -1, 0.5]), np.array(seen, dtype=bool)
+    partly_seen = family.for_missing(filled(family, X))
+    draws = np.tile(np.where(o, x, np.nan), (4000, 1))
+    for row in draws:
+        partly_seen.draw_gaps(1, row, rng)
+
+    q = family.posterior(X)
+    S, offset, df = q.psi0 * (1 + 1 / q.kappa0), (x - q.mu0)[o], q.nu0 - 2 + o.sum()
+    precision = np.linalg.inv(S[o][:, o])
+    slopes = S[~o][:, o] @ precision
+    shape = (S[~o][:, ~o] - slopes @ S[o][:, ~o]) * (1 + offset @ precision @ offset) / df
+    errors = draws[:, ~o] - q.mu0[~o] - slopes @ offset
+    distances = np.mean(errors @ np.linalg.inv(shape) * errors, axis=1)
+    assert stats.kstest(distances, stats.f(len(shape), df).cdf).pvalue > 1e-4
+
+
 @pytest.mark.parametrize("family", FAMILIES[1:], ids=str)
 def test_wrong_number_of_columns(family):
     with pytest.raises(ValueError, match="4 column"):

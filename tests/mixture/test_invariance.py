@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 from bnp_tutorial import NormalInverseWishart, check, seat_customers
 from bnp_tutorial.families.gaussian_clusters import Base
 from bnp_tutorial.families.normal_inverse_wishart import DiagonalNormal, from_groups
 from bnp_tutorial.families.scale import Scale
-from bnp_tutorial.mixture.gaussian_moves import Gaussian
+from bnp_tutorial.mixture.gaussian_moves import Gaussian, _unround
 from bnp_tutorial.mixture.hyperprior import hyperprior_for
 from bnp_tutorial.mixture.model import Model, Moves
 from bnp_tutorial.mixture.sampler import MixtureChain
@@ -65,3 +65,22 @@ def test_every_move_together_with_missing_and_rounded_cells(family, B):
         changes.append(after - features(base, alpha, labels, X, recorded))
     assert (np.std(changes, axis=0) > 0.1).all()
     check("no drift", np.zeros(len(after)), monte_carlo=changes)
+
+
+def test_rounded_cells_follow_the_gaussian_within_their_intervals():
+    """With intervals wider than the cluster, which the prior above seldom gives."""
+    rng, root = np.random.default_rng(0), np.array([[1.5, 0], [-1, 1.2]])
+    recorded, steps, mean = np.array([0.0, 2]), np.array([3.0, 2]), np.array([0.6, 1])
+    normal = stats.multivariate_normal(mean, np.linalg.inv(root.T @ root))
+
+    def moments(x):
+        return np.column_stack([np.ones(len(x)), x, x**2, x.prod(axis=1)])
+
+    totals = integrate.cubature(
+        lambda x: moments(x) * normal.pdf(x)[:, None], recorded - steps / 2, recorded + steps / 2
+    ).estimate
+    x, draws = recorded.copy(), np.empty((20_000, 2))
+    for draw in draws:
+        _unround(x, recorded, steps, mean.reshape(1, 2, 1), root[None], np.empty(2), rng)
+        draw[:] = x
+    check("moments", totals[1:] / totals[0], markov_chain=moments(draws)[:, 1:])
