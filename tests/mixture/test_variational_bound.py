@@ -232,7 +232,7 @@ def test_learned_priors_end_at_a_peak_of_the_bound(weights, n, covariance_type):
     for _ in range(400):
         fit = loop.advance(task, fit, fit.statistics, 0.0, fit.ids)
     best = [*vars(fit.base).values()][:4] + [fit.weights.alpha]
-    for which, factor in itertools.product(range(5), [0.99, 1.01]):
+    for which, factor in itertools.product(range(5), [0.999, 1.001]):
         *base, alpha = [value * factor if j == which else value for j, value in enumerate(best)]
         assert (
             loop.m_step(task, fit.statistics, 0.0, NormalWishart(*base), alpha, fit.ids).elbo
