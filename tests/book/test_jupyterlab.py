@@ -7,20 +7,27 @@ import sys
 import time
 
 import nbformat
+import pandas as pd
 import pytest
 from equations import chapters, read
 from playwright.sync_api import expect
 
+from bnp_tutorial.datasets import load_faithful
+
 PATIENCE = 120_000  # milliseconds
 
 
-@pytest.fixture
-def lab_address(tmp_path):
-    """JupyterLab, holding the start of chapter 4: its first source listing and stepper."""
+@pytest.fixture(scope="module")
+def lab_address(tmp_path_factory):
+    """JupyterLab, holding chapter 4 up to its first stepper, and a workbench."""
+    tmp_path = tmp_path_factory.mktemp("lab")
+    cell = nbformat.v4.new_code_cell("import bnp_tutorial\nbnp_tutorial.Workbench()")
     notebook = read(chapters()[3])
     last = next(i for i, cell in enumerate(notebook.cells) if cell.source.startswith("Stepper("))
     notebook.cells = notebook.cells[: last + 1]
     nbformat.write(notebook, tmp_path / "chapter.ipynb")
+    notebook.cells = [cell]
+    nbformat.write(notebook, tmp_path / "workbench.ipynb")
     settings = tmp_path / "settings/@jupyterlab/notebook-extension"
     settings.mkdir(parents=True)
     (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
@@ -45,21 +52,42 @@ def lab_address(tmp_path):
                     break
                 time.sleep(0.1)
             server = json.loads(next(tmp_path.glob("runtime/jpserver-*.json")).read_text())
-            yield f"{server['url']}lab/tree/chapter.ipynb?token={server['token']}"
+            yield f"{server['url']}lab/workspaces/NAME/tree/NAME.ipynb?token={server['token']}"
         finally:
             lab.terminate()
 
 
-def test_a_reader_moves_the_slider_and_changes_the_seed(browser, lab_address):
+def run_all(browser, address):
     page = browser.new_page(viewport={"width": 1200, "height": 2500})
     page.set_default_timeout(PATIENCE)
     page.route(lambda url: "//127.0.0.1" not in url, lambda route: route.abort())
-    page.goto(lab_address)
+    page.goto(address)
     page.wait_for_function(
         "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
     )
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    return page
 
+
+def test_a_reader_uploads_a_file_and_saves_it_labelled(browser, lab_address, tmp_path):
+    page = run_all(browser, lab_address.replace("NAME", "workbench"))
+    load_faithful().to_csv(tmp_path / "mine.csv", sep=";", index=False)
+    with page.expect_file_chooser() as chooser:
+        page.locator(".widget-upload").click()
+    chooser.value.set_files(tmp_path / "mine.csv")
+    report = page.locator(".widget-html-content")
+    expect(report).to_contain_text("try sep=';'", timeout=PATIENCE)
+    page.get_by_label("sep", exact=True).select_option(index=1)
+    expect(report).to_contain_text("272 rows", timeout=PATIENCE)
+    page.get_by_text("Find clusters").click()
+    with page.expect_download() as download:
+        page.get_by_text("Save it").click()
+    assert pd.read_csv(download.value.path())["cluster"].value_counts().tolist() == [175, 97]
+    page.close()
+
+
+def test_a_reader_moves_the_slider_and_changes_the_seed(browser, lab_address):
+    page = run_all(browser, lab_address.replace("NAME", "chapter"))
     caption, image = page.locator(".widget-html-content"), page.locator("img.widget-image")
     expect(caption).to_contain_text("Break 1:", timeout=PATIENCE)
     expect(page.locator(".jp-OutputArea-output code").first).to_contain_text("def weights_from")

@@ -81,6 +81,14 @@ def test_rounded_cells_follow_the_gaussian_within_their_intervals():
     ).estimate
     x, draws = recorded.copy(), np.empty((20_000, 2))
     for draw in draws:
-        _unround(x, recorded, steps, mean.reshape(1, 2, 1), root[None], np.empty(2), rng)
+        _unround(
+            x,
+            recorded - steps / 2,
+            recorded + steps / 2,
+            mean.reshape(1, 2, 1),
+            root[None],
+            np.empty(2),
+            rng,
+        )
         draw[:] = x
     check("moments", totals[1:] / totals[0], markov_chain=moments(draws)[:, 1:])
