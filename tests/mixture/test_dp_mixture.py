@@ -161,7 +161,7 @@ def test_chains_that_disagree_are_reported():
 def test_an_interrupted_fit_leaves_the_last_one_whole(monkeypatch):
     model = DPMixture(random_state=0).fit(X)
     before = model.score_samples(X)
-    monkeypatch.setattr(MixtureChain, "advance", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(MixtureChain, "advance", signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X[:, :1])
     assert (model.score_samples(X) == before).all()
