@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -161,7 +162,7 @@ def test_chains_that_disagree_are_reported():
 def test_an_interrupted_fit_leaves_the_last_one_whole(monkeypatch):
     model = DPMixture(random_state=0).fit(X)
     before = model.score_samples(X)
-    monkeypatch.setattr(MixtureChain, "advance", signal.default_int_handler)
+    monkeypatch.setattr(MixtureChain, "advance", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         model.fit(X[:, :1])
     assert (model.score_samples(X) == before).all()
