@@ -112,6 +112,7 @@ def _forward_method(name: str) -> None:
 
     class Call(templates.AbstractTemplate):
         key = (types.BaseNamedTuple, name)
+        this: Any  # the type of a, which BoundFunction fills in
 
         def generic(self, args: Any, kws: Any) -> Any:
             method = function(self.context, self.this)
@@ -121,7 +122,7 @@ def _forward_method(name: str) -> None:
     class Lookup(templates.AttributeTemplate):
         key = types.BaseNamedTuple
 
-        def generic_resolve(self, kind: Any, attribute: str) -> Any:
+        def generic_resolve(self, kind: Any, attribute: str) -> Any:  # type: ignore[override]
             if attribute == name and inspect.isfunction(getattr(kind.instance_class, name, None)):
                 return types.BoundFunction(Call, kind)
             return None

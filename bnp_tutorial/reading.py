@@ -64,9 +64,8 @@ def measurement_columns(table: pd.DataFrame) -> list[Any]:
 
 
 def _counts_up(column: np.ndarray) -> bool:
-    return (
-        column.dtype.kind == "i" and (np.diff(column) > 0).all() and np.median(np.diff(column)) == 1
-    )
+    steps = np.diff(column)
+    return column.dtype.kind == "i" and bool((steps > 0).all() and np.median(steps) == 1)
 
 
 def _check_header(table: pd.DataFrame, options: dict[str, Any]) -> None:
