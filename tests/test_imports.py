@@ -43,7 +43,7 @@ def test_every_part_has_a_layer():
     assert set(map(part_of, FILES)) - {"__init__"} == set(HEIGHT)
 
 
-@pytest.mark.parametrize("part", HEIGHT)
+@pytest.mark.parametrize("part", sorted(HEIGHT))
 def test_imports_point_downwards(part):
     for file in FILES:
         if part_of(file) == part:
