@@ -22,6 +22,7 @@ sphinx:
   local_extensions:
     book_extension: book/_tools
   config:
+    nb_ipywidgets_js: {}  # widgets need a kernel, and these scripts would come from the network
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: code
